@@ -1,0 +1,1 @@
+"""The built-in plugins. They register and import as a third party's would."""

@@ -1,0 +1,3 @@
+from editsuite.cli import main
+
+main()

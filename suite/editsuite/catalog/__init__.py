@@ -1,0 +1,1 @@
+"""Finds tasks and presets by name."""

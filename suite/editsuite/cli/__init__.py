@@ -1,0 +1,27 @@
+"""The command line: a file per command. Each imports its work when called, so `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from editsuite.cli import listing
+from editsuite.contracts import EditSuiteError, describe
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # `| head`; click ends quietly
+        except (EditSuiteError, OSError) as error:
+            raise click.ClickException(describe(error)) from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="editsuite")
+def main() -> None:
+    """Evaluate knowledge editing in language models."""
+
+
+main.add_command(listing.list_plugins)

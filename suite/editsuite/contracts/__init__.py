@@ -1,0 +1,59 @@
+"""What the core and the plugins agree on. Importing this costs neither torch nor pandas."""
+
+from editsuite.contracts.analyzer import Analysis, Analyzer
+from editsuite.contracts.case import Case, Probe, Request
+from editsuite.contracts.dataset import Dataset, Loaded
+from editsuite.contracts.edit import Bias, Delta, Dense, Edit, InPlace, LowRank
+from editsuite.contracts.editor import Editor, Group, Hparams
+from editsuite.contracts.errors import EditSuiteError, describe, explain, unknown
+from editsuite.contracts.metric import Column, Metric
+from editsuite.contracts.plugin import Plugin, PluginId
+from editsuite.contracts.queries import Answers, Generate, Query, Score, Scored
+from editsuite.contracts.run import Aggregate, EditorInfo, ModelInfo, Record, Run, RunConfig, TaskInfo
+from editsuite.contracts.storage import cache_dir, digest, file_sha256, read_yaml, replacing
+from editsuite.contracts.task import Task
+
+__all__ = [
+    "Aggregate",
+    "Analysis",
+    "Analyzer",
+    "Answers",
+    "Bias",
+    "Case",
+    "Column",
+    "Dataset",
+    "Delta",
+    "Dense",
+    "Edit",
+    "EditSuiteError",
+    "Editor",
+    "EditorInfo",
+    "Generate",
+    "Group",
+    "Hparams",
+    "InPlace",
+    "Loaded",
+    "LowRank",
+    "Metric",
+    "ModelInfo",
+    "Plugin",
+    "PluginId",
+    "Probe",
+    "Query",
+    "Record",
+    "Request",
+    "Run",
+    "RunConfig",
+    "Score",
+    "Scored",
+    "Task",
+    "TaskInfo",
+    "cache_dir",
+    "describe",
+    "digest",
+    "explain",
+    "file_sha256",
+    "read_yaml",
+    "replacing",
+    "unknown",
+]

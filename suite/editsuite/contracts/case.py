@@ -1,0 +1,73 @@
+"""A fact to change, and the prompts that test the change."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from editsuite.contracts.errors import EditSuiteError
+
+SLOT = "{}"
+
+
+@dataclass(frozen=True)
+class Request:
+    """Make the model continue `prompt` with `target_new`. Build one with `Request.parse`."""
+
+    prompt: str
+    target_new: str
+    target_true: str | None = None
+    subject: str | None = None
+    subject_end: int | None = None
+    """The index in `prompt` just past the subject; None where the prompt does not hold it."""
+
+    @classmethod
+    def parse(
+        cls, prompt: str, target_new: str, target_true: str | None = None, subject: str | None = None
+    ) -> Self:
+        """From a prompt that holds the subject or `{}` in its place. Other braces are plain text."""
+        prompt, target_new = prompt.rstrip(" "), target_new.strip()
+        target_true, subject = ((text or "").strip() or None for text in (target_true, subject))
+        if not prompt.strip():
+            raise EditSuiteError("the prompt is empty")
+        if not target_new:
+            raise EditSuiteError("the new target is empty")
+        before, slot, after = prompt.partition(SLOT)
+        if not slot:
+            return cls(prompt, target_new, target_true, subject, _end_of(subject, prompt))
+        if subject is None:
+            raise EditSuiteError(f"the prompt has a {SLOT} but there is no subject")
+        if SLOT in after:
+            raise EditSuiteError(f"the prompt has more than one {SLOT}")
+        return cls(before + subject + after, target_new, target_true, subject, len(before + subject))
+
+
+def _end_of(subject: str | None, prompt: str) -> int | None:
+    if subject is None:
+        return None
+    # Whole words first ("Ann", not "Annecy"); Chinese and Japanese have no word boundaries to find.
+    literal = re.escape(subject)
+    match = re.search(rf"(?<!\w){literal}(?!\w)", prompt) or re.search(literal, prompt)
+    return match.end() if match else None
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A prompt and the answer that a well-edited model gives to it."""
+
+    prompt: str
+    answer: str
+    aliases: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of the results: requests that are applied together, with their probes and labels."""
+
+    case_id: int | str
+    requests: tuple[Request, ...]
+    probes: Mapping[str, tuple[Probe, ...]] = field(default_factory=dict)
+    """By group: "paraphrase", "neighborhood", ..."""
+    labels: Mapping[str, str | int | float | None] = field(default_factory=dict)
+    origin: str = field(default="", compare=False)
+    """Where the record stands, for messages: "edits.json, line 12"."""

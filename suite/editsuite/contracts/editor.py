@@ -1,0 +1,82 @@
+"""What an editor plugin implements."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from editsuite.contracts.case import Request
+from editsuite.contracts.edit import Edit, InPlace
+from editsuite.contracts.errors import EditSuiteError
+
+if TYPE_CHECKING:
+    from editsuite.engine import Architecture, Engine
+
+
+@dataclass(frozen=True)
+class Group:
+    """The requests of one update."""
+
+    requests: tuple[Request, ...]
+    seed: int
+    """For every random draw. It follows from the run's seed and the requests, not from their place."""
+
+
+class Hparams(BaseModel):
+    """An editor's typed settings. An unknown key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    unused: ClassVar[frozenset[str]] = frozenset()
+    """Keys that other tools' files carry and that decide nothing here. A file may hold them."""
+
+    @classmethod
+    def derive(cls, architecture: Architecture) -> dict[str, Any]:
+        """The defaults that depend on the model. Presets and the user's settings go over them."""
+        return {}
+
+    def check(self, architecture: Architecture) -> None:
+        """Raises `EditSuiteError` if the settings do not fit the model. Runs before its weights load."""
+
+
+H = TypeVar("H", bound=Hparams)
+
+
+class Editor(ABC, Generic[H]):
+    """Turns groups of requests into edits, without changing the model."""
+
+    hparams_type: ClassVar[type[Hparams]] = Hparams
+    needs_subject: ClassVar[bool] = False
+
+    def __init__(self, engine: Engine, hparams: H, seed: int = 0) -> None:
+        self.engine = engine
+        self.hparams = hparams
+        self.seed = seed
+
+    @classmethod
+    def variant(cls, name: str) -> type[Self]:
+        """The editor that `--editor plugin:name` means, for a plugin that holds a family of methods."""
+        raise EditSuiteError(f"This editor has no variants, so ':{name}' means nothing.")
+
+    def inputs(self) -> Mapping[str, Any]:
+        """What decides the results besides the settings, such as a file's hash. Must be quick.
+
+        It is part of the run's identity, so that changed inputs never resume an old run.
+        """
+        return {}
+
+    def prepare(self) -> Mapping[str, Any]:
+        """Does the work that is needed once per model, and returns what the run should record of it."""
+        return {}
+
+    def bytes_per_edit(self) -> int:
+        """The memory that a group in flight holds besides activations. It bounds the batch."""
+        return 0
+
+    @abstractmethod
+    def edit(self, groups: Sequence[Group]) -> Sequence[Edit | InPlace]:
+        """An edit for each group, made on the unedited model and independent of the other groups."""

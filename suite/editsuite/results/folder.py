@@ -1,0 +1,74 @@
+"""Writes a run folder, so that a run killed at any moment keeps the cases that it had finished."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path, PurePath
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from editsuite.contracts import EditSuiteError, Record, RunConfig, digest, replacing
+from editsuite.results.reading import RECORD, SAMPLES, read_record, read_rows
+
+Row = Mapping[str, Any]
+
+
+class RunFolder:
+    """`<output_path>/<model>/<task>/<editor>-<hash of everything that decides the results>`."""
+
+    def __init__(self, output_path: Path, config: RunConfig) -> None:
+        decisive = {
+            "model": config.model.fingerprint,
+            "cases": config.task.digest,
+            "editor": config.editor.model_dump(mode="json", exclude={"preset", "overrides"}),
+            "metrics": sorted(metric.model_dump_json() for metric in config.metrics),
+            "seed": config.seed,
+            "edits_per_update": config.edits_per_update,
+        }
+        model = "__".join(PurePath(config.model.name).parts[-2:])
+        name = f"{_safe(config.editor.name)}-{digest(decisive)[:10]}"
+        self.path = output_path / _safe(model) / _safe(config.task.name) / name
+        self.config = config
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise EditSuiteError(f"Another process is writing {self.path}.") from None
+        with lock:
+            yield
+
+    def record(self) -> Record:
+        """The stored record, or a new one."""
+        return read_record(self.path) if (self.path / RECORD).exists() else Record(config=self.config)
+
+    def write_record(self, record: Record) -> None:
+        with replacing(self.path / RECORD) as scratch:
+            scratch.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    def rows(self) -> list[dict[str, Any]]:
+        return read_rows(self.path)
+
+    def replace_rows(self, rows: Iterable[Row]) -> None:
+        with replacing(self.path / SAMPLES) as scratch:
+            _append(scratch, rows)
+
+    def append_rows(self, rows: Iterable[Row]) -> None:
+        _append(self.path / SAMPLES, rows)
+
+
+def _append(path: Path, rows: Iterable[Row]) -> None:
+    with path.open("a", encoding="utf-8", newline="\n") as file:
+        file.writelines(json.dumps(row, ensure_ascii=False, allow_nan=False) + "\n" for row in rows)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _safe(name: str) -> str:
+    """A name as one path component, which cannot lead out of its parent."""
+    return re.sub(r"[^\w.-]", "_", name).strip("._")[:100] or "unnamed"
