@@ -1,0 +1,84 @@
+"""Reads a JSON array or JSON Lines. Arrow would retype the values and lose the line numbers."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from editsuite.contracts import EditSuiteError
+from editsuite_plugins.datasets.values import BadRow, Doc, Row, WrittenFloat
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+_ARRAY_START = re.compile(r"\s*\[\s*")
+_ARRAY_END = re.compile(r"\s*\]\s*\Z")
+_COMMA = re.compile(r"\s*,\s*")
+_INDENTED_OBJECT = re.compile(r'\s*\{[ \t]*\n\s*"')
+
+
+def read_json(path: Path, name: str) -> Iterator[Row | BadRow]:
+    """The file's records, whose origins call it `name`."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise EditSuiteError(f"{name} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    if opening := _ARRAY_START.match(text):
+        return _array(text, opening.end(), name)
+    # Not splitlines(), which also breaks at characters that a JSON string may hold.
+    return _lines([text] if _INDENTED_OBJECT.match(text) else text.split("\n"), name)
+
+
+def _lines(lines: list[str], name: str) -> Iterator[Row | BadRow]:
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        try:
+            yield _row(f"{name}, line {number}", _DECODER.decode(line))
+        except json.JSONDecodeError as error:
+            yield BadRow(f"{name}, line {number + error.lineno - 1}", _syntax_problem(error))
+        except (ValueError, RecursionError) as error:
+            yield BadRow(f"{name}, line {number}", str(error))
+
+
+def _array(text: str, start: int, name: str) -> Iterator[Row | BadRow]:
+    """Decodes a record at a time, to learn where each starts. A fault in the syntax ends the reading."""
+    if _ARRAY_END.match(text, start):
+        return
+    line, previous, number = 1, 0, 1
+    try:
+        while True:
+            breaks = text.count("\n", previous, start)
+            line += breaks
+            origin = f"{name}, line {line}" if breaks else f"{name}, line {line}, record {number}"
+            value, end = _DECODER.raw_decode(text, start)
+            yield _row(origin, value)
+            if _ARRAY_END.match(text, end):
+                return
+            if not (comma := _COMMA.match(text, end)):
+                raise json.JSONDecodeError("Expecting ',' or a final ']'", text, end)
+            previous, start, number = start, comma.end(), number + 1
+    except json.JSONDecodeError as error:
+        yield BadRow(f"{name}, line {error.lineno}", _syntax_problem(error))
+    except (ValueError, RecursionError) as error:
+        yield BadRow(origin, str(error))
+
+
+def _row(origin: str, value: Any) -> Row | BadRow:
+    return Row(origin, value) if isinstance(value, dict) else BadRow(origin, "a record must be a JSON object")
+
+
+def _syntax_problem(error: json.JSONDecodeError) -> str:
+    return f"not valid JSON at column {error.colno} ({error.msg})"
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Doc:
+    doc = dict(pairs)
+    if len(doc) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} is given twice")
+    return doc
+
+
+_DECODER = json.JSONDecoder(parse_float=WrittenFloat, object_pairs_hook=_without_repeats)

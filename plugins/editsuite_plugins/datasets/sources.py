@@ -1,0 +1,104 @@
+"""Finds a task's records: in `--data_dir`, or wherever `dataset_path` points."""
+
+import re
+from collections.abc import Sequence
+from importlib.resources import as_file, files
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from editsuite.contracts import EditSuiteError, Task, file_sha256
+from editsuite_plugins.datasets.arrow import read_folder, read_hub
+from editsuite_plugins.datasets.download import Unavailable, download, without_secrets
+from editsuite_plugins.datasets.json_file import JSON_SUFFIXES, read_json
+from editsuite_plugins.datasets.values import BadRow, Row
+
+Source = tuple[Sequence[Row | BadRow], dict[str, str]]
+"""The records, and where they came from."""
+
+_HUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+
+
+def read_source(task: Task, data_dir: Path | None) -> Source:
+    if task.data_dir_file and data_dir:
+        if not data_dir.is_dir():
+            raise EditSuiteError(f"--data_dir {data_dir} is not a folder.")
+        if (data_dir / task.data_dir_file).exists():
+            return _read_file(data_dir / task.data_dir_file, pin=None)
+    try:
+        return _read_dataset_path(task)
+    except Unavailable as error:
+        if not task.data_dir_file:
+            raise
+        advice = f"Put {task.data_dir_file} in {data_dir or 'a folder'} and give that as --data_dir."
+        raise EditSuiteError(f"{error} {advice}") from error
+
+
+def _read_dataset_path(task: Task) -> Source:
+    location = _location(task)
+    url = urlsplit(location)
+    if url.scheme in ("http", "https"):
+        _refuse_dataset_settings(task)
+        if task.sha256 is None:
+            raise EditSuiteError(f"The task {task.task!r} downloads a file, so it needs that file's sha256.")
+        rows = list(read_json(download(location, task.sha256), Path(url.path).name))
+        return rows, {"url": without_secrets(location), "sha256": task.sha256}
+    if url.scheme == "package":
+        with as_file(files(url.netloc) / url.path.lstrip("/")) as path:
+            rows_on_disk, source = _read_path(path, task)
+        return rows_on_disk, source | {"path": location}
+    path = task.folder / Path(location).expanduser()
+    if _HUB_REPOSITORY.fullmatch(location) and not path.exists() and path.suffix not in JSON_SUFFIXES:
+        _refuse_sha256(task)
+        return read_hub(location, task)
+    return _read_path(path, task)
+
+
+def _location(task: Task) -> str:
+    if task.dataset_path is None:
+        raise EditSuiteError(f"The task {task.task!r} needs a dataset_path.")
+    if task.dataset_path != "json":
+        return task.dataset_path
+    # lm-eval's way to name a JSON file.
+    data_files = task.dataset_kwargs.get("data_files")
+    match data_files.get(task.test_split) if isinstance(data_files, dict) else data_files:
+        case str(file) | [str(file)] if len(task.dataset_kwargs) == 1:
+            return file
+    raise EditSuiteError(
+        "With `dataset_path: json`, dataset_kwargs must hold only data_files, "
+        f"with one file for the split {task.test_split!r}."
+    )
+
+
+def _read_path(path: Path, task: Task) -> Source:
+    if path.is_dir():
+        _refuse_sha256(task)
+        return read_folder(path, task)
+    if not path.exists():
+        raise Unavailable(f"The task {task.task!r} reads {path}, which does not exist.")
+    if path.suffix.lower() not in JSON_SUFFIXES:
+        raise EditSuiteError(f"{path} is not a file of a known kind: {', '.join(JSON_SUFFIXES)}.")
+    _refuse_dataset_settings(task)
+    return _read_file(path, task.sha256)
+
+
+def _read_file(path: Path, pin: str | None) -> Source:
+    sha256 = file_sha256(path)
+    if pin not in (None, sha256):
+        raise EditSuiteError(f"{path} has the sha256 {sha256}, not the task's {pin}.")
+    return list(read_json(path, path.name)), {"path": str(path.resolve()), "sha256": sha256}
+
+
+def _refuse_dataset_settings(task: Task) -> None:
+    if task.dataset_path == "json":
+        return
+    if task.dataset_name or task.dataset_kwargs or task.test_split != "test":
+        raise EditSuiteError(
+            f"The task {task.task!r} reads one file, which has no dataset_name, dataset_kwargs or splits."
+        )
+
+
+def _refuse_sha256(task: Task) -> None:
+    if task.sha256:
+        raise EditSuiteError(
+            f"The task {task.task!r} reads a dataset, and sha256 can only pin a single file."
+        )
