@@ -1,0 +1,93 @@
+"""What a report says of the runs themselves, whichever analyzers are installed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from editsuite.contracts import Aggregate, Cell, Column, LabelledRun, Row, Run, Table, format_cell
+from editsuite.results import aggregate
+
+KEYS = ("model", "task", "editor", "seed")
+ERRORS_SHOWN = 3
+_DIRECTIONS = {True: "higher", False: "lower", None: ""}
+
+
+def identity(run: LabelledRun) -> dict[str, str | int]:
+    return {**run.label, "seed": run.config.seed}
+
+
+def aggregates(run: Run) -> Mapping[str, Aggregate]:
+    """The stored means. An unfinished run has none yet, so it gets those of its real-valued columns."""
+    if run.record.finished:
+        return run.record.aggregates
+    return {name: aggregate(run, Column(name, "")) for name in run.ok.select_dtypes("float")}
+
+
+def means(runs: Sequence[LabelledRun]) -> list[Row]:
+    return [
+        {**identity(run), "score": name, "mean": each.mean, "stderr": each.stderr, "n": each.n}
+        | {"better": _DIRECTIONS[each.higher_is_better]}
+        for run in runs
+        for name, each in aggregates(run).items()
+    ]
+
+
+def tables(runs: Sequence[LabelledRun]) -> list[Table]:
+    meanings = {name: each.description for run in runs for name, each in run.record.aggregates.items()}
+    note = "Means over the cases that succeeded; the standard errors take cases as independent."
+    note += "".join(f" {name}: {text.rstrip('.')}." for name, text in meanings.items() if text)
+    brief = ("mean", "stderr", "n", "better") if len(runs) == 1 else ()
+    found = [
+        Table("Means", means(runs), note, "means", (*KEYS, "score"), brief),
+        Table("Runs", [_settings(run) for run in runs], name="runs", keys=KEYS),
+    ]
+    if len(runs) > 1:
+        rows = [_means_in_a_row(run) for run in runs]
+        headings = [heading for row in rows for heading in row]
+        found.insert(0, Table("Means ± standard errors", rows, name="by_run", keys=KEYS, brief=headings))
+    return [table for table in found if table.rows]
+
+
+def caveats(runs: Sequence[LabelledRun]) -> Iterator[str]:
+    """What a reader must know before trusting a number."""
+    for run in runs:
+        name = (
+            "The run" if len(runs) == 1 else "{model}, {task}, {editor}, seed {seed}".format(**identity(run))
+        )
+        if not run.record.finished:
+            yield (
+                f"{name} is unfinished: its numbers cover {len(run.samples)} of {run.config.task.cases} "
+                "cases. The same command resumes it."
+            )
+        if run.failed:
+            errors = Counter(run.samples.drop(run.ok.index).get("error", ()))
+            reasons = [f"{error} ({count})" for error, count in errors.most_common(ERRORS_SHOWN)]
+            reasons += ["and others"] * (len(errors) > ERRORS_SHOWN)
+            yield (
+                f"{name} has {run.failed} of {len(run.samples)} cases failed, which enter no statistic: "
+                f"{'; '.join(reasons)}."
+            )
+    tasks = (run.config.task for run in runs)
+    yield from dict.fromkeys(f"{task.name}: {task.note.strip()}" for task in tasks if task.note)
+
+
+def _means_in_a_row(run: LabelledRun) -> Row:
+    row: dict[str, Cell] = {**identity(run), "n": len(run.ok)}
+    for name, each in aggregates(run).items():
+        if each.n:
+            fewer = f" (n={each.n})" if each.n != len(run.ok) else ""
+            row[name] = f"{format_cell(each.mean)} ± {format_cell(each.stderr)}{fewer}"
+    return row
+
+
+def _settings(run: LabelledRun) -> Row:
+    editor = run.config.editor
+    return {
+        **identity(run),
+        "cases": len(run.samples),
+        "failed": run.failed,
+        "dtype": run.config.model.dtype,
+        "edits per update": run.config.edits_per_update,
+        "preset": editor.preset,
+        "overrides": ", ".join(f"{key}={value}" for key, value in editor.overrides.items()) or None,
+        "folder": run.path.resolve().name,
+    }

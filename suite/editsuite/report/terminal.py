@@ -1,0 +1,82 @@
+"""The report in a terminal. Everything is printed as `Text`, so that no name is read as markup."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from editsuite.report.content import Report
+from editsuite.report.layout import Layout, TextColumn, lay_out, printable
+
+GAP = 2
+WIDEST_TEXT = 24
+
+
+def show(report: Report, full: bool) -> None:
+    console = Console(highlight=False)
+    console.print(Text(f"Results: {printable(report.title)}", "bold"))
+    _print_list(console, "!", report.warnings, "yellow")
+    for section in report.sections:
+        for table in section.analysis.tables:
+            if full or table.brief:
+                _print_table(console, lay_out(table, report.shared, None if full else table.brief))
+            if full and table.note:
+                console.print(Text(printable(table.note), "dim"))
+    sections = [section for section in report.sections if full or section.headline]
+    findings = [finding for section in sections for finding in section.analysis.findings]
+    omissions = [f"{section.name}: {line}" for section in sections for line in section.omissions()]
+    if findings or omissions:
+        console.print(Text("\nFindings", "bold"))
+        _print_list(console, "-", findings)
+        _print_list(console, "-", omissions, "dim")
+
+
+def _print_list(console: Console, bullet: str, items: Iterable[str], style: str = "") -> None:
+    for item in items:
+        lines = Text(printable(item)).wrap(console, console.width - 2)
+        console.print(Text(f"{bullet} " + "\n  ".join(line.plain.rstrip() for line in lines), style))
+
+
+def _print_table(console: Console, layout: Layout) -> None:
+    """Where the columns do not fit, the broad keys become subheadings; then the table goes in parts."""
+    console.print(Text(f"\n{layout.title}", "bold"))
+    fits = sum(_width(column) + GAP for column in layout.columns) - GAP <= console.width
+    broad, keys = ([], layout.keys) if fits else (layout.keys[:-1], layout.keys[-1:])
+    subheadings = [", ".join(key.cells[row] for key in broad) for row in range(len(layout.rows))]
+    for part in _parts(keys, layout.values, console.width):
+        console.print(_grid(part, [[column.heading for column in part]], "cyan"))
+        rows = zip(subheadings, *(column.cells for column in part), strict=True)
+        for subheading, group in groupby(rows, key=lambda row: row[0]):
+            if subheading:
+                console.print(Text(subheading, "italic"))
+            console.print(_grid(part, [row[1:] for row in group]))
+
+
+def _parts(keys: list[TextColumn], values: list[TextColumn], width: int) -> Iterator[list[TextColumn]]:
+    part = list(keys)
+    for column in values:
+        if len(part) > len(keys) and sum(_width(other) + GAP for other in part) + _width(column) > width:
+            yield part
+            part = list(keys)
+        part.append(column)
+    yield part
+
+
+def _width(column: TextColumn) -> int:
+    """Text and headings wrap between words; numbers never do."""
+    widest = max(map(cell_len, column.cells))
+    longest_word = max(map(cell_len, " ".join([column.heading, *column.cells]).split()), default=1)
+    heading = cell_len(column.heading) if cell_len(column.heading) <= 8 else 0
+    return max(widest if column.numeric else min(widest, WIDEST_TEXT), min(longest_word, 40), heading)
+
+
+def _grid(columns: Sequence[TextColumn], rows: Iterable[Sequence[str]], style: str = "") -> Grid:
+    grid = Grid.grid(padding=(0, GAP))
+    for column in columns:
+        grid.add_column(width=_width(column), justify="right" if column.numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(cell, style) for cell in row))
+    return grid
