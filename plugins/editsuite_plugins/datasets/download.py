@@ -21,7 +21,7 @@ def download(url: str, sha256: str) -> Path:
         return path
     shown = without_secrets(url)
     if urlsplit(url).username is not None:
-        raise EditSuiteError(f"Cannot download {shown}: a URL with a user name is not supported.")
+        raise Unavailable(f"Cannot download {shown}: a URL with a user name is not supported.")
     with replacing(path) as scratch:
         try:
             with urlopen(url, timeout=TIMEOUT_SECONDS) as response, scratch.open("wb") as file:

@@ -15,7 +15,8 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _ARRAY_START = re.compile(r"\s*\[\s*")
 _ARRAY_END = re.compile(r"\s*\]\s*\Z")
 _COMMA = re.compile(r"\s*,\s*")
-_INDENTED_OBJECT = re.compile(r'\s*\{[ \t]*\n\s*"')
+# An indented object, or an array after stray text: as JSON Lines, its every line would count as a fault.
+_ONE_DOCUMENT = re.compile(r'\A\s*\{[ \t]*\n\s*"|\n\[[ \t]*\n')
 
 
 def read_json(path: Path, name: str) -> Iterator[Row | BadRow]:
@@ -27,7 +28,7 @@ def read_json(path: Path, name: str) -> Iterator[Row | BadRow]:
     if opening := _ARRAY_START.match(text):
         return _array(text, opening.end(), name)
     # Not splitlines(), which also breaks at characters that a JSON string may hold.
-    return _lines([text] if _INDENTED_OBJECT.match(text) else text.split("\n"), name)
+    return _lines([text] if _ONE_DOCUMENT.search(text) else text.split("\n"), name)
 
 
 def _lines(lines: list[str], name: str) -> Iterator[Row | BadRow]:

@@ -17,8 +17,8 @@ _ONE_EXPRESSION = re.compile(r"\{\{(?![-+])((?:(?!\}\}).)*)(?<!-)\}\}\n?", re.DO
 
 class Rule:
     def __init__(self, key: str, spec: str | Callable[[Any], Any] | None) -> None:
-        self._name = key
-        self._path: str | None = None
+        self._key = self._name = key
+        self._expected_path: str | None = None
         self._evaluate: Callable[[Doc], Any]
         if spec is None:
             self._evaluate = lambda doc: None
@@ -28,9 +28,8 @@ class Rule:
             self._evaluate = _template(key, spec)
         else:
             self._name = path = spec.removesuffix("?")
-            self._path = None if spec.endswith("?") else path
+            self._expected_path = None if spec.endswith("?") else path
             self._evaluate = lambda doc: _look_up(doc, path)
-        self._key = key
 
     def optional(self, doc: Doc, convert: Callable[[Any], T]) -> T | None:
         """The converted value, or None where the record has none."""
@@ -47,8 +46,8 @@ class Rule:
 
     def refuse_unknown_column(self, docs: Sequence[Doc]) -> None:
         """A path that no record has is a typo, unless a `?` says that it may be absent."""
-        if self._path and docs and not any(_has(doc, self._path) for doc in docs):
-            raise EditSuiteError(f"{self._key}: {unknown('column', self._path, _paths(docs[0]))}")
+        if (path := self._expected_path) and docs and not any(_has(doc, path) for doc in docs):
+            raise EditSuiteError(f"{self._key}: {unknown('column', path, _paths(docs[0]))}")
 
 
 def _look_up(doc: Doc, path: str) -> Any:

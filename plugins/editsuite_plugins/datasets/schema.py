@@ -71,7 +71,9 @@ def _as_prompts(value: Any) -> list[str]:
 
 
 def _as_id(value: Any) -> int | str:
-    return value if type(value) is int else as_text(value)
+    if type(value) is int or (isinstance(value, float) and value.is_integer()):  # pandas writes 12 as 12.0
+        return int(value)
+    return as_text(value)
 
 
 def _as_label(value: Any) -> int | float | str:

@@ -53,7 +53,8 @@ def _read(path: Path, import_functions: bool, includers: tuple[Path, ...]) -> di
         base = built_in if built_in.is_file() else path.parent / name
         inherited = _over(inherited, _read(base, import_functions, (*includers, path.resolve())))
     inherited.pop("task", None)  # or a changed task would report under the original's name
-    if "folder" in own or "dataset_path" in own or "data_files" in (own.get("dataset_kwargs") or ()):
+    kwargs = own.get("dataset_kwargs")
+    if own.keys() & {"folder", "dataset_path"} or (isinstance(kwargs, dict) and "data_files" in kwargs):
         own["folder"] = path.parent.absolute() / str(own.get("folder", ""))
     return _over(inherited, own)
 
@@ -71,12 +72,15 @@ def _loader(folder: Path, import_functions: bool) -> type[yaml.SafeLoader]:
             return super().construct_mapping(node, deep)
 
     def construct_function(loader: Loader, node: yaml.ScalarNode) -> Callable[[Any], Any]:
-        function = _Function(loader.construct_scalar(node), folder)
+        function = _Function(construct_text(loader, node), folder)
         return function.load() if import_functions else function
+
+    def construct_text(loader: Loader, node: yaml.ScalarNode) -> str:
+        return loader.construct_scalar(node)
 
     Loader.add_constructor("!function", construct_function)
     for kind in ("float", "timestamp"):  # `version: 1.10` is not 1.1
-        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", Loader.construct_scalar)
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", construct_text)
     return Loader
 
 
