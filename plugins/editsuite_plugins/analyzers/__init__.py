@@ -1,1 +1,23 @@
-"""Built-in analyzers."""
+"""The built-in analyzers, in the order of the report."""
+
+from editsuite import Plugin, hookimpl
+
+
+@hookimpl
+def editsuite_analyzers() -> list[Plugin]:
+    analyzers = [
+        ("outcomes", "Edits that did not take", "outcomes:Outcomes"),
+        ("correlation", "Perplexingness against efficacy", "correlation:Correlation"),
+        ("levels", "Specific against abstract facts", "levels:Levels"),
+        ("mediation", "The path from level through perplexingness to efficacy", "mediation:Mediation"),
+        ("sensitivity", "The conclusions under other definitions of the NLL", "sensitivity:Sensitivity"),
+        ("quantiles", "Efficacy by quintile of perplexingness", "quantiles:Quantiles"),
+        ("original_fact", "The original fact's NLL against efficacy", "correlation:OriginalFact"),
+        ("categories", "Differences between categories", "categories:Categories"),
+        ("models", "Models compared on the same facts", "models:Models"),
+        ("editors", "Editors compared on the same cases", "editors:Editors"),
+        ("seeds", "The spread over seeds", "seeds:Seeds"),
+        ("sweep", "Scores as curves over one setting", "sweep:Sweep"),
+        ("published", "Our numbers beside the published ones", "published:Published"),
+    ]
+    return [Plugin(name, summary, f"{__name__}.{target}") for name, summary, target in analyzers]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from editsuite import registry
-from editsuite.analysis.labels import labelled
+from editsuite.analysis.labels import in_reading_order, labelled
 from editsuite.analysis.results import Results
 from editsuite.contracts import Analysis, EditSuiteError, LabelledRun, Run, describe
 from editsuite.report import Section
@@ -21,7 +21,7 @@ def analyze(
     quiet: bool = False,
 ) -> Results:
     """Analyses the runs at or below `paths`, prints the summary and writes the report to `output_path`."""
-    results = analyze_runs(load_runs(paths), analyzers)
+    results = analyze_runs(in_reading_order(load_runs(paths)), analyzers)
     if not quiet:
         results.show()
     if output_path is not None:

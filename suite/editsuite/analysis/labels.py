@@ -1,6 +1,7 @@
 """Names runs as briefly as possible, while runs that differ in more than the seed keep different names."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import PurePath
 
@@ -20,6 +21,16 @@ def labelled(runs: Sequence[Run]) -> list[LabelledRun]:
         LabelledRun(run.path, run.record, run.samples, {"model": model, "task": task, "editor": editor})
         for run, model, task, editor in zip(runs, models, tasks, editors, strict=True)
     ]
+
+
+def in_reading_order(runs: Sequence[Run]) -> list[LabelledRun]:
+    """By name and seed, with 500 before 2000. Their folders' names end in hashes, which have no order."""
+
+    def key(run: LabelledRun) -> tuple[list[list[str | float]], int]:
+        names = (re.split(r"(\d+(?:\.\d+)?)", name) for name in run.label.values())
+        return [[float(p) if i % 2 else p for i, p in enumerate(parts)] for parts in names], run.config.seed
+
+    return sorted(labelled(runs), key=key)
 
 
 def _names(

@@ -101,6 +101,8 @@ class Skip:
     reason: str
     scope: str = ""
     """The runs concerned; empty for all of them."""
+    applicable: bool = True
+    """False where the runs were never meant for the analysis. The terminal is then silent by default."""
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,12 @@ class Section:
         """The name of a table's or a figure's files."""
         return re.sub(r"[^A-Za-z0-9]+", "_", f"{self.name}_{item.name}").strip("_")
 
-    def omissions(self) -> list[str]:
+    def omissions(self, full: bool = True) -> list[str]:
         """A sentence for each reason that something was not computed."""
         scopes: dict[str, list[str]] = {}
         for skip in dict.fromkeys(self.analysis.skipped):
-            scopes.setdefault(skip.reason, []).extend([skip.scope] if skip.scope else [])
+            if full or skip.applicable:
+                scopes.setdefault(skip.reason, []).extend([skip.scope] if skip.scope else [])
         return [f"Not computed{_concerning(names)}: {reason}." for reason, names in scopes.items()]
 
 

@@ -27,7 +27,7 @@ def show(report: Report, full: bool) -> None:
                 console.print(Text(printable(table.note), "dim"))
     sections = [section for section in report.sections if full or section.headline]
     findings = [finding for section in sections for finding in section.analysis.findings]
-    omissions = [f"{section.name}: {line}" for section in sections for line in section.omissions()]
+    omissions = [f"{section.name}: {line}" for section in sections for line in section.omissions(full)]
     if findings or omissions:
         console.print(Text("\nFindings", "bold"))
         _print_list(console, "-", findings)

@@ -1,0 +1,122 @@
+"""Draws each conclusion again under other ways to make one number of a target's tokens."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+
+from editsuite.contracts import Analysis, Analyzer, LabelledRun, Row, Skip, Table, format_cell
+from editsuite_plugins.analyzers.correlation import paper_correlation
+from editsuite_plugins.analyzers.family import Family, Outcome, where
+from editsuite_plugins.analyzers.levels import compare_levels
+from editsuite_plugins.analyzers.mediation import mediate
+from editsuite_plugins.analyzers.units import Unit, after_edit, before_edit, grouped
+
+DEFINITIONS = {  # the columns' suffix, and what is controlled for
+    "mean": ("", ()),
+    "sum": ("_sum", ()),
+    "first token": ("_first", ()),
+    "mean at equal length": ("", ("target_new_tokens",)),
+}
+VERDICTS = {1: "positive", -1: "negative", 0: "not significant"}
+NOTE = (
+    "The NLL of a target is the mean over its tokens (the paper's), their sum, or the first token's; at "
+    "equal length, the number of tokens is a covariate. Each row is computed as in the main table, and "
+    "p Holm is corrected over the rows of one definition."
+)
+Measure = Callable[[Unit, str, Sequence[str]], Row]
+Outcomes = Mapping[str, Outcome[Unit]]
+"""A unit's, by definition."""
+
+
+class Sensitivity(Analyzer):
+    headline = True
+
+    def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
+        before, after = before_edit(runs), after_edit(runs)
+        gap = "The difference of abstract from specific facts in"
+        conclusions: list[tuple[str, str, Sequence[Unit], Measure, str]] = [
+            ("correlation", "The correlation of perplexingness and efficacy", after, _correlation, "r"),
+            (
+                "perplexingness",
+                f"{gap} perplexingness",
+                before,
+                partial(_gap, "perplexingness"),
+                "difference",
+            ),
+            ("efficacy", f"{gap} efficacy", after, partial(_gap, "efficacy"), "difference"),
+            ("mediation", "The path through perplexingness", after, mediate, "indirect"),
+        ]
+        findings: list[str] = []
+        tables, skipped, fragile, checked = [], [], False, False
+        for name, subject, units, measure, tested in conclusions:
+            families = {key: _family(units, measure, key, tested) for key in DEFINITIONS}
+            outcomes = _by_unit(families)
+            changes = list(_changes(subject, outcomes))
+            fragile |= bool(changes)
+            checked |= any(len(each) > 1 for each in outcomes.values())
+            findings += changes + (list(_papers_test(outcomes)) if name == "perplexingness" else [])
+            shown = {"model", "task", "editor", "n", tested, "p", "p Holm", "p paper"}
+            rows = [
+                {"NLL": key, **{k: cell for k, cell in families[key].row(outcome).items() if k in shown}}
+                for each in outcomes.values()
+                for key, outcome in each.items()
+            ]
+            tables.append(Table(subject, rows, NOTE, name, keys=("model", "task", "editor", "NLL")))
+            skipped += _skipped(families)
+        if checked and not fragile:
+            findings.insert(0, "No conclusion changes with the definition of a target's NLL.")
+        return Analysis(findings, tables, skipped=skipped)
+
+
+def _correlation(unit: Unit, suffix: str, controls: Sequence[str]) -> Row:
+    r, n = paper_correlation(unit, suffix, controls)
+    return {"n": n, "r": r}
+
+
+def _gap(column: str, unit: Unit, suffix: str, controls: Sequence[str]) -> Row:
+    return compare_levels(unit, column + suffix, controls)
+
+
+def _family(units: Sequence[Unit], measure: Measure, definition: str, tested: str) -> Family[Unit]:
+    return Family(units, lambda unit: measure(unit, *DEFINITIONS[definition]), tested)
+
+
+def _by_unit(families: Mapping[str, Family[Unit]]) -> dict[Unit, dict[str, Outcome[Unit]]]:
+    outcomes: dict[Unit, dict[str, Outcome[Unit]]] = {}
+    for definition, family in families.items():
+        for outcome in family.outcomes:
+            outcomes.setdefault(outcome.unit, {})[definition] = outcome
+    return outcomes
+
+
+def _skipped(families: Mapping[str, Family[Unit]]) -> list[Skip]:
+    """A unit that fails under the paper's definition gives that reason alone."""
+    main = families["mean"].skipped
+    others = (skip for family in families.values() for skip in family.skipped)
+    return [*main, *(skip for skip in others if skip.scope not in {first.scope for first in main})]
+
+
+def _changes(subject: str, outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:
+    patterns = {unit: _pattern(each) for unit, each in outcomes.items()}
+    if changing := [unit for unit, pattern in patterns.items() if len(pattern) > 1]:
+        distinct = {"; ".join(patterns[unit]) for unit in changing}
+        detail = f" It is {distinct.pop()}." if len(distinct) == 1 else ""
+        yield f"{subject} depends on the definition of the NLL{where(changing, len(outcomes))}.{detail}"
+
+
+def _pattern(outcomes: Outcomes) -> list[str]:
+    """A phrase for each verdict, with the definitions that give it."""
+    groups = grouped(outcomes, lambda definition: outcomes[definition].sign)
+    return [f"{VERDICTS[outcomes[group[0]].sign]} with the {' or the '.join(group)}" for group in groups]
+
+
+def _papers_test(outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:
+    for unit, each in outcomes.items():
+        values = [
+            f"{format_cell(p)} with the {key}"
+            for key in each
+            if (p := each[key].cells.get("p paper")) is not None
+        ]
+        yield (
+            f"The paper's test that specific facts are less perplexing (one-sided, uncorrected) "
+            f"gives{where([unit], 1)} p = {', '.join(values)}."
+        )

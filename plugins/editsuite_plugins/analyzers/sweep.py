@@ -1,0 +1,123 @@
+"""Each score, and the paper's correlation, as a curve over the one setting in which runs differ."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from math import ceil
+from typing import TYPE_CHECKING, Any
+
+from editsuite.contracts import (
+    Analysis,
+    Analyzer,
+    Figure,
+    Interval,
+    LabelledRun,
+    Row,
+    Skip,
+    Table,
+    digest,
+    format_cell,
+)
+from editsuite_plugins.analyzers.panels import grid
+from editsuite_plugins.analyzers.scores import CORRELATION, Series, point, side_by_side
+from editsuite_plugins.analyzers.units import Unit, after_edit, grouped
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    from matplotlib.axes import Axes
+
+NOTE = (
+    "On the n cases that succeeded under every value, with 95% jackknife intervals where the cases differ. "
+    "The comparison of editors tests the values against each other."
+)
+
+
+class Sweep(Analyzer):
+    headline = True
+
+    def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
+        sweeps = list(_sweeps(after_edit(runs)))
+        if not sweeps:
+            return Analysis(skipped=[Skip("it takes runs that differ in one setting", applicable=False)])
+        findings, tables, figures, skipped = [], [], [], []
+        for number, (key, units) in enumerate(sweeps, 1):
+            series, reasons = side_by_side(units)
+            skipped += reasons
+            if not series:
+                continue
+            values = [unit.config.editor.hparams[key] for unit in units]
+            first, n = units[0], max(curve[0][1] for curve in series.values())
+            subject = f"{key} of {first.config.editor.name} ({first.label['model']}, {first.label['task']})"
+            name = f"{key}_{number}" if len(sweeps) > 1 else key
+            rows: list[Row] = [
+                {key: _text(value), "n": n, **{s: series[s][place][0] for s in series}}
+                for place, value in enumerate(values)
+            ]
+            tables.append(Table(f"Sweep over {subject}", rows, NOTE, name, (key,), ("n", *series)))
+            figures.append(_curves(key, values, series, f"Scores over {subject}, with 95% intervals.", name))
+            ends = [
+                f"{score} from {format_cell(point(curve[0][0]))} to {format_cell(point(curve[-1][0]))}"
+                for score, curve in series.items()
+                if score in ("efficacy", CORRELATION)
+            ]
+            if ends:
+                findings.append(
+                    f"As {subject} goes from {_text(values[0])} to {_text(values[-1])}: {'; '.join(ends)}."
+                )
+        return Analysis(findings, tables, figures, skipped)
+
+
+def _sweeps(units: Sequence[Unit]) -> Iterator[tuple[str, list[Unit]]]:
+    """Each setting with the units that differ in nothing else, in the order of its values."""
+    for key in dict.fromkeys(key for unit in units for key in unit.config.editor.hparams):
+        having = [unit for unit in units if key in unit.config.editor.hparams]
+        for group in grouped(having, partial(_all_but, key)):
+            if len(group) > 1 and len({_text(unit.config.editor.hparams[key]) for unit in group}) == len(
+                group
+            ):
+                yield key, sorted(group, key=partial(_position, key))
+
+
+def _all_but(key: str, unit: Unit) -> str:
+    config = unit.config
+    others = {**config.editor.hparams, key: None}
+    return digest(
+        [unit.label["model"], unit.label["task"], config.editor.name, config.edits_per_update, others]
+    )
+
+
+def _position(key: str, unit: Unit) -> tuple[list[float], str]:
+    value = unit.config.editor.hparams[key]
+    parts = value if isinstance(value, list) else [value]
+    return [part for part in parts if isinstance(part, int | float)], _text(value)
+
+
+def _text(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def _curves(key: str, values: Sequence[Any], series: Mapping[str, Series], caption: str, name: str) -> Figure:
+    columns = min(len(series), 3)
+
+    def draw(canvas: matplotlib.figure.Figure) -> None:
+        for axes, (score, curve) in zip(grid(canvas, len(series), columns), series.items(), strict=True):
+            _curve(axes, values, [estimate for estimate, _ in curve])
+            axes.set(title=score, xlabel=key)
+
+    return Figure(caption, draw, (2.4 * columns, 2.1 * ceil(len(series) / columns)), name)
+
+
+def _curve(axes: Axes, values: Sequence[Any], estimates: Sequence[Interval | float]) -> None:
+    numeric = all(type(value) in (int, float) for value in values)
+    places = values if numeric else range(len(values))
+    axes.plot(places, [point(estimate) for estimate in estimates], "o-" if numeric else "o", markersize=3.5)
+    for place, estimate in zip(places, estimates, strict=True):
+        if isinstance(estimate, Interval):
+            axes.vlines(place, estimate.low, estimate.high, linewidth=1)
+    if numeric and 0 < 10 * min(values) <= max(values):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    labels = [textwrap.fill(_text(value), 12) for value in values]
+    axes.set_xticks(places, labels, rotation=45 if len(values) > 4 else 0)
