@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from editsuite.analysis import analyze_runs
 from editsuite.contracts import Column, EditorInfo, ModelInfo, Record, RunConfig, TaskInfo, digest
 from editsuite.results import RunFolder, aggregate, load_run
 
@@ -69,3 +70,18 @@ def write_run(
             means = {column.name: aggregate(load_run(folder.path), column) for column in COLUMNS}
             folder.write_record(Record(config=config, finished=True, aggregates=means))
     return load_run(folder.path)
+
+
+def analysed(analyzer, *runs):
+    analysis = analyze_runs(runs, [analyzer]).analyses[analyzer]
+    assert analysis.error is None
+    return analysis
+
+
+def table(analysis, name=""):
+    """The rows of one table."""
+    return next(table.rows for table in analysis.tables if table.name == name)
+
+
+def reasons(analysis):
+    return [skip.reason for skip in analysis.skipped]

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from editsuite_plugins.analyzers.units import Undefined
 
 Array = NDArray[np.float64]
-LINKS = ("chain", "subject")
+LINKS = ["chain", "subject"]
 FEWEST_CLUSTERS = 5
 RESAMPLES = 5000
 _ROUNDING = 1e-12
@@ -21,13 +21,15 @@ _ROUNDING = 1e-12
 
 def clusters(cases: pd.DataFrame) -> NDArray[np.intp]:
     """Each case's cluster, numbered from 0. Two chains with a subject in common are one cluster."""
-    # Numbered by the sorted index, so that no resample depends on the order in which cases finished.
-    cluster = pd.Series(cases.index.argsort().argsort(), index=cases.index, dtype=float)
+    cluster = np.arange(len(cases))
+    links = [pd.factorize(cases[link])[0] for link in LINKS if link in cases]  # -1 where it is missing
     while True:
         merged = cluster
-        for link in cases.columns.intersection(LINKS):
-            merged = merged.groupby(cases[link]).transform("min").fillna(merged)
-        if merged.equals(cluster):
+        for link in links:
+            lowest = np.full(len(cases), len(cases))
+            np.minimum.at(lowest, link[link >= 0], merged[link >= 0])
+            merged = np.where(link >= 0, lowest[link], merged)
+        if np.array_equal(merged, cluster):
             return np.unique(cluster, return_inverse=True)[1]
         cluster = merged
 

@@ -70,9 +70,8 @@ def _correlate(
     signs = {outcome.unit: outcome.sign for outcome in linear.outcomes}
     disputed = [outcome.unit for outcome in ranked.outcomes if outcome.sign != signs[outcome.unit]]
     unclear = f"there is no clear relation between {name} and efficacy"
-    findings += ranked.findings(
-        *(f"By rank, however, {claim}" for claim in (worse, better, unclear)), only=disputed
-    )
+    worse, better, unclear = (f"By rank, however, {claim}" for claim in (worse, better, unclear))
+    findings += ranked.findings(worse, better, unclear, only=disputed)
     ranks: dict[Unit, Row] = {
         each.unit: {"Spearman": each.effect, "p Spearman": each.adjusted} for each in ranked.outcomes
     }
@@ -100,4 +99,4 @@ def _scatter(axes: Axes, unit: Unit) -> None:
     axes.set_ylim(axes.get_ylim())  # the points set the range, not the line
     ends = [x.min(), x.max()]
     axes.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color="black", linewidth=1)
-    axes.set_title(f"{axes.get_title()}\nr = {x.corr(y):.3f}, n = {len(cases)}")
+    axes.set_title(f"{axes.get_title()}\nr = {x.corr(y):.3f}, n = {len(cases)}".lstrip())

@@ -53,7 +53,14 @@ class Levels(Analyzer):
                 f"{column.capitalize()} by level: quartiles, whiskers to 1.5 IQR, and the mean (diamond)."
             )
             boxes = partial(_boxes, column=column)
-            figures += per_task(family.units, boxes, caption, column, y=AXIS_LABELS[column])
+            figures += per_task(
+                family.units,
+                boxes,
+                caption,
+                column,
+                y=AXIS_LABELS[column],
+                same_scale=column == "perplexingness",
+            )
             skipped += family.skipped
         return Analysis(findings, tables, figures, skipped)
 

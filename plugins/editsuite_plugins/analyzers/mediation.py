@@ -85,16 +85,13 @@ def _total(covariances: Array) -> Array:
 def _diagram(axes: Axes, row: Row) -> None:
     axes.set_axis_off()
     box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": "C0"}
-    for name, (x, y) in {
-        "abstract": (0.17, 0.25),
-        "perplexingness": (0.5, 0.85),
-        "efficacy": (0.83, 0.25),
-    }.items():
+    nodes = {"abstract": (0.17, 0.3), "perplexingness": (0.5, 0.87), "efficacy": (0.83, 0.3)}
+    for name, (x, y) in nodes.items():
         axes.text(x, y, name, ha="center", va="center", bbox=box)
     arrows = {  # tail, head, and where the label goes
-        "a": ((0.2, 0.35), (0.42, 0.75), (0.28, 0.56, "right")),
-        "b": ((0.58, 0.75), (0.8, 0.35), (0.72, 0.56, "left")),
-        "direct": ((0.35, 0.25), (0.65, 0.25), (0.5, 0.04, "center")),
+        "a": ((0.24, 0.39), (0.44, 0.78), (0.29, 0.63, "right")),
+        "b": ((0.56, 0.78), (0.76, 0.39), (0.71, 0.63, "left")),
+        "direct": ((0.36, 0.3), (0.64, 0.3), (0.5, 0.14, "center")),
     }
     for name, (tail, head, (x, y, alignment)) in arrows.items():
         if isinstance(path := row[name], Interval):

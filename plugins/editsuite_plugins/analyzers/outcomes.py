@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from editsuite.contracts import Analysis, Analyzer, LabelledRun, Table
+from editsuite.contracts import Analysis, Analyzer, LabelledRun, Row, Table
 from editsuite_plugins.analyzers.family import attempt
 from editsuite_plugins.analyzers.units import NotApplicable, Unit, after_edit
 
@@ -30,7 +30,7 @@ class Outcomes(Analyzer):
                 f"Of the runs, {repeats} repeated another's settings on the same cases. No case is counted "
                 "twice: each analysis but that of seeds uses the run with the most cases and the lowest seed."
             )
-        rows = [
+        rows: list[Row] = [
             {**unit.label, "n": len(unit.cases), **{FAULTS[column][0]: each[column][0] for column in each}}
             for unit, each in counts.items()
         ]

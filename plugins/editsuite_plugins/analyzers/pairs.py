@@ -76,7 +76,7 @@ def findings(family: Family[Pair], differing: str, quality: str, higher_wins: bo
         wins[winner] += bool(outcome.sign)
         claim = f"{winner} has {quality} than {loser}"
         unclear = f"Neither {first} nor {second} clearly has {quality}"
-        context = ", ".join(value for key, value in pair.label.items() if key != "pair")
+        context = "/".join(value for key, value in pair.label.items() if key != "pair")
         sentences.append(f"{claim if outcome.sign else unclear} ({context}; {family.evidence([outcome])}).")
     if len(sentences) <= PAIRS_SPELT_OUT:
         return sentences

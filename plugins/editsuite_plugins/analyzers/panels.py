@@ -26,6 +26,7 @@ def per_task(
     x: str = "",
     y: str = "",
     single_size: tuple[float, float] = (3.4, 2.6),
+    same_scale: bool = False,
 ) -> list[Figure]:
     """A figure for each task. Where models and editors form a grid, so do the panels."""
     tasks = grouped(units, lambda unit: unit.label["task"])
@@ -34,30 +35,30 @@ def per_task(
         lengths = {len(row) for row in grouped(members, lambda unit: unit.label["model"])}
         in_rows = len(lengths) == 1 and 1 < min(lengths) <= MOST_COLUMNS
         columns = min(lengths) if in_rows else min(len(members), MOST_COLUMNS)
-        rows = ceil(len(members) / columns)
+        label = members[0].label
+        shared = {key: label[key] for key in label if all(unit.label[key] == label[key] for unit in members)}
 
         def fill(canvas: matplotlib.figure.Figure) -> None:
-            for axes, unit in zip(grid(canvas, len(members), columns), members, strict=True):
-                axes.set_title(_title(unit, 90 // columns))
+            panels = grid(canvas, len(members), columns)
+            for axes, unit in zip(panels, members, strict=True):
+                if same_scale and axes is not panels[0]:
+                    axes.sharey(panels[0])
+                parts = [value for key, value in unit.label.items() if key not in shared]
+                axes.set_title(textwrap.fill(", ".join(parts), 90 // columns, break_long_words=False))
                 draw(axes, unit)
-            if len(members) == 1:
-                axes.set(xlabel=x, ylabel=y)
+            if len(panels) == 1:
+                panels[0].set(xlabel=x, ylabel=y)
             else:
                 canvas.supxlabel(x, fontsize="medium")
                 canvas.supylabel(y, fontsize="medium")
 
-        task = members[0].label["task"]
-        size = single_size if len(members) == 1 else (min(2.7 * columns, 7.5), 0.5 + 1.8 * rows)
-        return Figure(f"{caption} Task: {task}.", fill, size, f"{name}_{task}" if len(tasks) > 1 else name)
+        size = (min(2.7 * columns, 7.5), 0.5 + 1.8 * ceil(len(members) / columns))
+        about = ", ".join(f"{key} {value}" for key, value in shared.items())
+        stem = f"{name}_{label['task']}" if len(tasks) > 1 else name
+        return Figure(f"{caption} For {about}.", fill, single_size if len(members) == 1 else size, stem)
 
     return [figure(members) for members in tasks]
 
 
 def grid(canvas: matplotlib.figure.Figure, count: int, columns: int) -> list[Axes]:
     return [canvas.add_subplot(ceil(count / columns), columns, place + 1) for place in range(count)]
-
-
-def _title(unit: Unit, width: int) -> str:
-    parts = [value for key, value in unit.label.items() if key != "task"]
-    line = ", ".join(parts)
-    return line if len(line) <= width else "\n".join(textwrap.fill(part, width) for part in parts)

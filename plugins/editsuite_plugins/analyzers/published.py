@@ -158,7 +158,7 @@ def _differences(table: PaperTable, unit: Unit, n: Cell) -> Iterator[str]:
 
 def _name(unit: Unit) -> str:
     name = PurePath(unit.config.model.name).name
-    return name.lower() if name.lower() in paper().models else unit.label["model"]
+    return name.lower() if name.lower() in paper().models else unit.runs[0].label["model"]
 
 
 def _model(unit: Unit) -> str:

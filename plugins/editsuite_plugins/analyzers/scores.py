@@ -10,7 +10,8 @@ from editsuite_plugins.analyzers.estimators import mean_or_bare
 from editsuite_plugins.analyzers.family import attempt
 from editsuite_plugins.analyzers.units import Unit, edit_scores, on_common_cases
 
-CORRELATION = "r of perplexingness and efficacy"
+CORRELATION = "correlation"
+CORRELATION_NOTE = "The correlation is Pearson's r of perplexingness and efficacy."
 Series = list[tuple[Interval | float, int]]
 """An estimate and its n for each unit."""
 

@@ -6,11 +6,11 @@ from statistics import fmean, stdev
 
 from editsuite.contracts import Analysis, Analyzer, LabelledRun, Row, Skip, Table, format_cell
 from editsuite_plugins.analyzers.family import where
-from editsuite_plugins.analyzers.scores import CORRELATION, point, side_by_side
+from editsuite_plugins.analyzers.scores import CORRELATION, CORRELATION_NOTE, point, side_by_side
 from editsuite_plugins.analyzers.units import Unit, after_edit, succeeded
 
 UNITS_SPELT_OUT = 4
-NOTE = "Each seed gives one value, on the n cases that succeeded under all of them. SD is over the seeds."
+NOTE = f"Each seed gives one value, on the n cases that succeeded under all of them. {CORRELATION_NOTE}"
 
 
 class Seeds(Analyzer):

@@ -20,7 +20,8 @@ VERDICTS = {1: "positive", -1: "negative", 0: "not significant"}
 NOTE = (
     "The NLL of a target is the mean over its tokens (the paper's), their sum, or the first token's; at "
     "equal length, the number of tokens is a covariate. Each row is computed as in the main table, and "
-    "p Holm is corrected over the rows of one definition."
+    "p Holm is corrected over the rows of one definition. Two sums can correlate just because both "
+    "grow with the target's length."
 )
 Measure = Callable[[Unit, str, Sequence[str]], Row]
 Outcomes = Mapping[str, Outcome[Unit]]

@@ -21,7 +21,7 @@ from editsuite.contracts import (
     format_cell,
 )
 from editsuite_plugins.analyzers.panels import grid
-from editsuite_plugins.analyzers.scores import CORRELATION, Series, point, side_by_side
+from editsuite_plugins.analyzers.scores import CORRELATION, CORRELATION_NOTE, Series, point, side_by_side
 from editsuite_plugins.analyzers.units import Unit, after_edit, grouped
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 NOTE = (
     "On the n cases that succeeded under every value, with 95% jackknife intervals where the cases differ. "
-    "The comparison of editors tests the values against each other."
+    f"The comparison of editors tests the values against each other. {CORRELATION_NOTE}"
 )
 
 

@@ -5,6 +5,7 @@ Another seed, a copy of a run and a run cut short by --limit all repeat cases, s
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TypeVar
 
 import pandas as pd
@@ -13,6 +14,7 @@ from editsuite.contracts import LabelledRun, RunConfig, digest
 
 T = TypeVar("T")
 NO_EDITOR = "none"
+RUNS_CACHED = 64
 
 
 class Undefined(Exception):
@@ -64,8 +66,15 @@ def after_edit(runs: Sequence[LabelledRun]) -> list[Unit]:
     ]
 
 
+@lru_cache(maxsize=RUNS_CACHED)
 def succeeded(run: LabelledRun) -> pd.DataFrame:
-    return run.ok.set_axis(_facts(run.ok))
+    """Sorted, so that no resample depends on the order in which cases finished."""
+    return run.ok.set_axis(_facts(run.ok)).sort_index()
+
+
+@lru_cache(maxsize=RUNS_CACHED)
+def _attempted(run: LabelledRun) -> frozenset[str]:
+    return frozenset(_facts(run.samples))
 
 
 def on_common_cases(units: Sequence[Unit]) -> list[Unit]:
@@ -102,11 +111,12 @@ def _facts(samples: pd.DataFrame) -> pd.Index:
 
 def _repeats(runs: Sequence[LabelledRun], key: Callable[[RunConfig], Hashable]) -> list[list[LabelledRun]]:
     """Groups runs of one model, task and key under the first run that covers their cases."""
-    facts = {run: set(_facts(run.samples)) for run in runs}
     groups: list[list[LabelledRun]] = []
     for alike in grouped(runs, lambda run: (run.label["model"], run.config.task.name, key(run.config))):
         ranked = sorted(alike, key=lambda run: (-len(run.samples), run.config.seed, -run.samples.shape[1]))
-        covering = {run: next(other for other in ranked if facts[run] <= facts[other]) for run in ranked}
+        covering = {
+            run: next(other for other in ranked if _attempted(run) <= _attempted(other)) for run in ranked
+        }
         groups += grouped(ranked, covering.get)
     return groups
 
@@ -116,4 +126,4 @@ def _unit(
 ) -> Unit:
     label = {key: group[0].label[key] for key in keys}
     varying = [value for key, value in label.items() if any(run.label[key] != value for run in runs)]
-    return Unit(label, ", ".join(varying), group, cases)
+    return Unit(label, "/".join(varying), group, cases)

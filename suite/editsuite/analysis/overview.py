@@ -19,7 +19,7 @@ def aggregates(run: Run) -> Mapping[str, Aggregate]:
     """The stored means. An unfinished run has none yet, so it gets those of its real-valued columns."""
     if run.record.finished:
         return run.record.aggregates
-    return {name: aggregate(run, Column(name, "")) for name in run.ok.select_dtypes("float")}
+    return {name: aggregate(run, Column(name, "")) for name in run.ok.select_dtypes("float").columns}
 
 
 def means(runs: Sequence[LabelledRun]) -> list[Row]:

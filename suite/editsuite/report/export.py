@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Sequence
 
 from editsuite.contracts import Table, flatten
 from editsuite.report.layout import headings, lay_out, printable
@@ -21,7 +22,7 @@ def to_csv(table: Table) -> str:
     rows = [flatten(row) for row in table.rows]
     header = headings(rows)
     text = io.StringIO()
-    lines = [header, *([row.get(heading) for heading in header] for row in rows)]
+    lines: list[Sequence[object]] = [header, *([row.get(heading) for heading in header] for row in rows)]
     csv.writer(text).writerows(map(_inert, line) for line in lines)
     return text.getvalue()
 

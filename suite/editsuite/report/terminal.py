@@ -41,11 +41,15 @@ def _print_list(console: Console, bullet: str, items: Iterable[str], style: str 
 
 
 def _print_table(console: Console, layout: Layout) -> None:
-    """Where the columns do not fit, the broad keys become subheadings; then the table goes in parts."""
+    """To fit, the broad and the long keys become subheadings; then the table goes in parts."""
     console.print(Text(f"\n{layout.title}", "bold"))
-    fits = sum(_width(column) + GAP for column in layout.columns) - GAP <= console.width
-    broad, keys = ([], layout.keys) if fits else (layout.keys[:-1], layout.keys[-1:])
-    subheadings = [", ".join(key.cells[row] for key in broad) for row in range(len(layout.rows))]
+    long = [max(map(cell_len, key.cells)) > WIDEST_TEXT for key in layout.keys]
+    fits = not any(long) and sum(_width(column) + GAP for column in layout.columns) - GAP <= console.width
+    split = 0 if fits or not long else len(long) - (not long[-1])
+    broad, keys = layout.keys[:split], layout.keys[split:]
+    subheadings = [
+        ", ".join(f"{key.heading} {key.cells[row]}" for key in broad) for row in range(len(layout.rows))
+    ]
     for part in _parts(keys, layout.values, console.width):
         console.print(_grid(part, [[column.heading for column in part]], "cyan"))
         rows = zip(subheadings, *(column.cells for column in part), strict=True)
