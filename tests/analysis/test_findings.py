@@ -32,7 +32,7 @@ def test_an_effect_that_the_correction_removes_is_not_claimed(make):
     assert adjusted == approx(multipletests(p, method="holm")[1])
     assert min(p) < 0.05 < min(adjusted)
     assert [finding.split(" (")[0] for finding in analysis.findings] == [
-        "There is no clear linear relation between perplexingness and efficacy in all 6 tests"
+        "There is no clear linear relation between perplexingness and efficacy in any of the 6 tests"
     ]
 
 

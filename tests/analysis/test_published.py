@@ -35,7 +35,7 @@ def test_a_run_like_the_papers(make, model):
         assert (ours["gpt2-xl"], ours["n"], ours[REMARK]) == ("not run", 198, None)
     assert row_of(analysis, "table_2", "sum", "ours")["gpt2-large"] == approx(one_sided("perplexingness_sum"))
     assert row_of(analysis, "table_1", "ft", "ours")["gpt2-large"] == "not run"
-    assert "3 can be compared like for like" in analysis.findings[0]
+    assert analysis.findings[1].startswith("The paper's Table 3 has 0.167 for gpt2-large (rome), and ours")
 
 
 @pytest.mark.parametrize(

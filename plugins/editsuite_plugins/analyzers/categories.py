@@ -16,7 +16,7 @@ SHARE = "share of rank variance"
 NOTE = (
     "One-way analysis of variance on the ranks of the clusters' means, as a chain has one category. "
     "The share is adjusted for chance (epsilon squared); its approximate 95% interval comes from the "
-    "noncentral F distribution. p Holm is corrected over the rows."
+    "noncentral F distribution, and is two-sided where p is not. p Holm is corrected over the rows."
 )
 
 

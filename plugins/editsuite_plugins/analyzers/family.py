@@ -77,11 +77,12 @@ class Family(Generic[U]):
         claims = {1: positive, -1: negative, 0: unclear}
         chosen = (outcome for outcome in self.outcomes if only is None or outcome.unit in only)
         groups = grouped(chosen, lambda outcome: outcome.sign)
-        return [
-            f"{claims[group[0].sign]}{where([each.unit for each in group], len(self.outcomes))} "
-            f"({self.evidence(group)})."
-            for group in sorted(groups, key=lambda group: not group[0].sign)
-        ]
+        sentences = []
+        for group in sorted(groups, key=lambda group: not group[0].sign):
+            sign = group[0].sign
+            scope = where([each.unit for each in group], len(self.outcomes), "each" if sign else "any")
+            sentences.append(f"{claims[sign]}{scope} ({self.evidence(group)}).")
+        return sentences
 
     def evidence(self, group: Sequence[Outcome[U]]) -> str:
         """The numbers behind a claim about outcomes of one sign."""
@@ -94,13 +95,13 @@ class Family(Generic[U]):
         return f"{self.tested} {span}, {'each' if first.sign else 'no'} {p} under {ALPHA}"
 
 
-def where(units: Sequence[Unit], tests: int) -> str:
+def where(units: Sequence[Unit], tests: int, quantifier: str = "each") -> str:
     """Which of the tests a claim is about, as a phrase to follow it."""
     names = [unit.name for unit in units]
     if tests == 1:
         return f" for {names[0]}" if names[0] else ""
     if len(names) == tests:
-        return f" in {'both' if tests == 2 else f'all {tests}'} tests"
+        return f" in {quantifier} of the {tests} tests"
     return f" in {len(names)} of {tests} tests" + (
         f": {'; '.join(names)}" if len(names) <= NAMES_SHOWN else ""
     )

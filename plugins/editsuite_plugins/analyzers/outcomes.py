@@ -35,7 +35,7 @@ class Outcomes(Analyzer):
             for unit, each in counts.items()
         ]
         note = "To see these cases, search the report's cases for efficacy_score<1 or search_converged<1."
-        return Analysis(findings, [Table("Edits that did not take", rows, note)], skipped=skipped)
+        return Analysis(findings, [Table("Counts of edits", rows, note)], skipped=skipped)
 
 
 def _count(unit: Unit) -> dict[str, tuple[int, int]]:

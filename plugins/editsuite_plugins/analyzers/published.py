@@ -28,6 +28,7 @@ from editsuite_plugins.analyzers.levels import compare_levels
 from editsuite_plugins.analyzers.sensitivity import DEFINITIONS
 from editsuite_plugins.analyzers.units import Unit, after_edit, before_edit, grouped
 
+NUMBERS_SPELT_OUT = 3
 DIFFERENCES = "not like for like"
 NOTE = "Ours is computed as the paper's is, so no p is corrected."
 SETTINGS = "The paper prints no hyperparameters; its preset is inferred from the authors' code."
@@ -36,6 +37,7 @@ SETTINGS = "The paper prints no hyperparameters; its preset is inferred from the
 class PaperTable(BaseModel):
     name: str
     title: str
+    place: str
     task: str
     statistic: Literal[
         "correlation", "perplexingness by level", "efficacy by level", "perplexingness by model"
@@ -43,6 +45,12 @@ class PaperTable(BaseModel):
     row_heading: str = "editor"
     note: str = ""
     values: dict[str, list[float | None] | None]
+
+    def published(self, key: str) -> dict[str, float]:
+        """One row's values, by model."""
+        kind = float if self.statistic == "correlation" else PValue
+        values = zip(paper().models, self.values[key] or (), strict=False)
+        return {model: kind(value) for model, value in values if value is not None}
 
 
 class Paper(BaseModel):
@@ -62,6 +70,8 @@ def paper() -> Paper:
 
 @dataclass(frozen=True)
 class Ours:
+    table: PaperTable
+    key: str
     model: str
     value: Cell
     n: Cell
@@ -75,35 +85,36 @@ class Published(Analyzer):
         if not any(paper().task_of(run) in paper().cases for run in runs):
             return Analysis(skipped=[Skip("no run is on a task of the paper", applicable=False)])
         before, after = before_edit(runs), after_edit(runs)
-        tables, skipped, alike, unlike, total = [], [], [], 0, 0
+        tables, skipped, numbers = [], [], []
         for table in paper().tables:
             rows: list[Row] = []
-            for key, values in table.values.items():
-                units = _units(table, key, after if table.row_heading == "editor" else before)
+            edited = table.row_heading == "editor"
+            for key in table.values:
+                units = _units(table, key, after if edited else before)
                 measured, reasons = attempt(units, partial(_measure, table, key)) if units else ({}, [])
+                rows += _rows(table, key, list(measured.values()), tried=set(map(_model, units)))
+                numbers += [ours for ours in measured.values() if table.published(key)]
                 skipped += reasons
-                kind = float if table.statistic == "correlation" else PValue
-                theirs = {
-                    m: kind(v) for m, v in zip(paper().models, values or (), strict=False) if v is not None
-                }
-                rows += _rows(table, key, theirs, list(measured.values()), {_model(unit) for unit in units})
-                total += len(theirs)
-                for ours in measured.values() if theirs else ():
-                    unlike += bool(ours.differences)
-                    if not ours.differences:
-                        alike.append(
-                            f"{table.title.partition(':')[0]} ({key}, {ours.model}): ours is "
-                            f"{format_cell(ours.value)}, the paper's {format_cell(theirs[ours.model])}."
-                        )
-            note = " ".join(filter(None, [NOTE, SETTINGS * (table.row_heading == "editor"), table.note]))
-            tables.append(Table(table.title, rows, note, table.name, keys=(table.row_heading, "source")))
-        count = (
-            f"Of our numbers beside the paper's {total}, {len(alike)} can be compared like for like and "
-            f"{unlike} cannot; the full tables say why."
-        )
-        return Analysis(
-            [count, *alike] if len(alike) <= pairs.PAIRS_SPELT_OUT else [count], tables, (), skipped
-        )
+            title = f"The paper's {table.place}: {table.title}"
+            note = " ".join(filter(None, [NOTE, SETTINGS if edited else "", table.note]))
+            tables.append(Table(title, rows, note, table.name, keys=(table.row_heading, "source")))
+        return Analysis(list(_findings(numbers)), tables, skipped=skipped)
+
+
+def _findings(numbers: Sequence[Ours]) -> Iterator[str]:
+    alike = [ours for ours in numbers if not ours.differences]
+    if len(alike) > NUMBERS_SPELT_OUT:
+        yield f"Of our numbers, {len(alike)} compare like for like with the paper's."
+    else:
+        for ours in alike:
+            theirs = ours.table.published(ours.key)[ours.model]
+            yield (
+                f"The paper's {ours.table.place} has {format_cell(theirs)} for {ours.model} ({ours.key}), "
+                f"and ours is {format_cell(ours.value)}."
+            )
+    if unlike := len(numbers) - len(alike):
+        share = f"{unlike} of our {len(numbers)} numbers do" if alike else "Our numbers do"
+        yield f"{share} not compare like for like with the paper's; the report's last tables say why."
 
 
 def _units(table: PaperTable, key: str, units: Sequence[Unit]) -> Sequence[Unit]:
@@ -132,7 +143,7 @@ def _measure(table: PaperTable, key: str, unit: Unit) -> Ours:
         )
         row = compare_levels(unit, column)
         n, value = row["n"], row["p paper"]
-    return Ours(_model(unit), value, n, "; ".join(_differences(table, unit, n)))
+    return Ours(table, key, _model(unit), value, n, "; ".join(_differences(table, unit, n)))
 
 
 def _differences(table: PaperTable, unit: Unit, n: Cell) -> Iterator[str]:
@@ -166,10 +177,9 @@ def _model(unit: Unit) -> str:
     return _name(unit.rival if isinstance(unit, pairs.Pair) else unit)
 
 
-def _rows(
-    table: PaperTable, key: str, theirs: dict[str, float], measured: Sequence[Ours], tried: set[str]
-) -> Iterator[Row]:
+def _rows(table: PaperTable, key: str, measured: Sequence[Ours], tried: set[str]) -> Iterator[Row]:
     """The paper's row, then ours. Numbers of ours share a row where the same remark holds for them."""
+    theirs = table.published(key)
     start = {table.row_heading: key, "source": "ours", **dict.fromkeys(paper().models)}
     if theirs:
         yield {**start, "source": "paper", **theirs}

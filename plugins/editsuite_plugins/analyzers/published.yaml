@@ -7,7 +7,8 @@ editions: {hierarchydata: hierarchydata_paper}
 
 tables:
   - name: table_1
-    title: "Table 1: Pearson r of perplexingness and efficacy, CounterFact"
+    title: Pearson r of perplexingness and efficacy, CounterFact
+    place: Table 1
     task: counterfact
     statistic: correlation
     values:
@@ -17,7 +18,8 @@ tables:
       memit: [0.640, 0.486, 0.076]
 
   - name: table_2
-    title: "Table 2: p that specific facts are less perplexing, HierarchyData"
+    title: p that specific facts are less perplexing, HierarchyData
+    place: Table 2
     task: hierarchydata_paper
     statistic: perplexingness by level
     row_heading: NLL
@@ -28,7 +30,8 @@ tables:
       first token: null
 
   - name: table_3
-    title: "Table 3: Pearson r of perplexingness and efficacy, HierarchyData"
+    title: Pearson r of perplexingness and efficacy, HierarchyData
+    place: Table 3
     task: hierarchydata_paper
     statistic: correlation
     note: &padding >-
@@ -41,7 +44,8 @@ tables:
       memit: [0.575, 0.381, -0.019]
 
   - name: table_4
-    title: "Table 4: p that specific facts have a lower efficacy, HierarchyData"
+    title: p that specific facts have a lower efficacy, HierarchyData
+    place: Table 4
     task: hierarchydata_paper
     statistic: efficacy by level
     note: *padding
@@ -52,7 +56,8 @@ tables:
       memit: [3.41e-8, 8.14e-6, 0.976]
 
   - name: models
-    title: p that a model finds the facts less perplexing than each other, HierarchyData
+    title: p that a model finds the facts less perplexing than each of the others, HierarchyData
+    place: text
     task: hierarchydata_paper
     statistic: perplexingness by model
     row_heading: model

@@ -107,7 +107,11 @@ def _changes(subject: str, outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:
 def _pattern(outcomes: Outcomes) -> list[str]:
     """A phrase for each verdict, with the definitions that give it."""
     groups = grouped(outcomes, lambda definition: outcomes[definition].sign)
-    return [f"{VERDICTS[outcomes[group[0]].sign]} with the {' or the '.join(group)}" for group in groups]
+    return [f"{VERDICTS[outcomes[group[0]].sign]} with the {_listed(group)}" for group in groups]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and the ".join(filter(None, [", the ".join(names[:-1]), names[-1]]))
 
 
 def _papers_test(outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:

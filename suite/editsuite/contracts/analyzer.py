@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from editsuite.contracts.run import Run
 
@@ -54,14 +54,14 @@ def format_cell(cell: Cell) -> str:
 
 def flatten(row: Row) -> dict[str, str | int | float | None]:
     """A row as CSV and JSON hold it: plain values at full precision, an interval as three of them."""
-    flat: dict[str, str | int | float | None] = {}
+    flat: dict[str, Any] = {}
     for heading, cell in row.items():
         if isinstance(cell, Interval):
             flat |= {heading: cell.value, f"{heading} low": cell.low, f"{heading} high": cell.high}
         else:
             flat[heading] = cell
-    # numpy's scalars have `item`, and JSON takes few of them as they are.
-    return {heading: getattr(cell, "item", lambda c=cell: c)() for heading, cell in flat.items()}
+    # `item` makes Python's numbers of numpy's, few of which JSON takes.
+    return {heading: cell.item() if hasattr(cell, "item") else cell for heading, cell in flat.items()}
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from editsuite.contracts import Table, flatten
-from editsuite.report.layout import headings, lay_out, printable
+from editsuite.report.layout import TextColumn, blocks, headings, lay_out, printable
 
-ROWS_ON_A_PAGE = 45
+ROWS_ON_A_PAGE, COLUMNS_ON_A_PAGE = 45, 7
 _LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     # In braces, since `\\` would take either as its option at the start of a row.
@@ -34,18 +34,12 @@ def _inert(cell: object) -> object:
 
 def to_latex(table: Table) -> str:
     layout = lay_out(table, known={})
-    alignment = "".join("r" if column.numeric else "l" for column in layout.columns)
+    split = len(layout.keys[:-1]) if len(layout.columns) > COLUMNS_ON_A_PAGE else 0
+    columns = layout.columns[split:]
+    alignment = "".join("r" if c.numeric else "p{5cm}" if c.is_prose else "l" for c in columns)
     caption = rf"\caption{{{_escape(f'{layout.title}. {table.note}'.strip())}}}"
-    setters = [_number if column.numeric else _escape for column in layout.columns]
-    head = [
-        r"\toprule",
-        " & ".join(_escape(column.heading) for column in layout.columns) + r" \\",
-        r"\midrule",
-    ]
-    body = [
-        " & ".join(set_(cell) for set_, cell in zip(setters, row, strict=True)) + r" \\"
-        for row in layout.rows
-    ]
+    head = [r"\toprule", " & ".join(_escape(column.heading) for column in columns) + r" \\", r"\midrule"]
+    body = list(_body(layout.keys[:split], columns))
     if len(body) > ROWS_ON_A_PAGE:
         lines = [
             r"% Needs \usepackage{booktabs,longtable}",
@@ -57,12 +51,24 @@ def to_latex(table: Table) -> str:
     else:
         lines = [
             r"% Needs \usepackage{booktabs,graphicx}",
-            *(r"\begin{table}", r"\centering", caption),
+            *(r"\begin{table}", r"\centering", caption, r"\smallskip"),
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             *(rf"\begin{{tabular}}{{{alignment}}}", *head, *body, r"\bottomrule", r"\end{tabular}}"),
             r"\end{table}",
         ]
     return "\n".join(lines) + "\n"
+
+
+def _body(broad: Sequence[TextColumn], columns: Sequence[TextColumn]) -> Iterator[str]:
+    for subheading, rows in blocks(broad, columns):
+        if subheading:
+            yield rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{_escape(subheading)}}}}} \\"
+        for row in rows:
+            cells = zip(row, columns, strict=True)
+            yield (
+                " & ".join(_number(cell) if column.numeric else _escape(cell) for cell, column in cells)
+                + r" \\"
+            )
 
 
 def _escape(text: str) -> str:

@@ -1,8 +1,9 @@
 """A table as text in columns, which the terminal, the page and LaTeX all start from."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 from editsuite.contracts import Row, Table, format_cell
 
@@ -12,6 +13,11 @@ class TextColumn:
     heading: str
     cells: list[str]
     numeric: bool
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether its cells should wrap."""
+        return not self.numeric and max(map(len, self.cells)) > 40
 
 
 @dataclass(frozen=True)
@@ -24,10 +30,6 @@ class Layout:
     @property
     def columns(self) -> list[TextColumn]:
         return [*self.keys, *self.values]
-
-    @property
-    def rows(self) -> list[tuple[str, ...]]:
-        return list(zip(*(column.cells for column in self.columns), strict=True))
 
 
 def lay_out(table: Table, known: Row, only: Collection[str] | None = None) -> Layout:
@@ -43,6 +45,18 @@ def lay_out(table: Table, known: Row, only: Collection[str] | None = None) -> La
         [key for key in keys if key not in constant],
         [column for heading, column in columns.items() if only is None or heading in only],
     )
+
+
+def blocks(
+    broad: Sequence[TextColumn], columns: Sequence[TextColumn]
+) -> Iterator[tuple[str, list[list[str]]]]:
+    """The rows of `columns`, under subheadings that take the place of the `broad` keys."""
+
+    def subheading(row: int) -> str:
+        return ", ".join(f"{key.heading} {key.cells[row]}" for key in broad)
+
+    for name, rows in groupby(range(len(columns[0].cells)), subheading):
+        yield name, [[column.cells[row] for column in columns] for row in rows]
 
 
 def headings(rows: Collection[Row]) -> list[str]:

@@ -30,4 +30,4 @@ def _cases(report: Report) -> dict[str, Any]:
     for name, values in cases.items():
         numeric = is_numeric_dtype(values)
         columns.append({"name": name, "numeric": numeric, "main": not numeric or name in report.main_columns})
-    return {"columns": columns, "rows": json.loads(cases.to_json(orient="values", double_precision=6))}
+    return {"columns": columns, "rows": json.loads(cases.to_json(orient="values", double_precision=9))}

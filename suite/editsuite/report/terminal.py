@@ -1,7 +1,6 @@
 """The report in a terminal. Everything is printed as `Text`, so that no name is read as markup."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -9,7 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from editsuite.report.content import Report
-from editsuite.report.layout import Layout, TextColumn, lay_out, printable
+from editsuite.report.layout import Layout, TextColumn, blocks, lay_out, printable
 
 GAP = 2
 WIDEST_TEXT = 24
@@ -47,16 +46,12 @@ def _print_table(console: Console, layout: Layout) -> None:
     fits = not any(long) and sum(_width(column) + GAP for column in layout.columns) - GAP <= console.width
     split = 0 if fits or not long else len(long) - (not long[-1])
     broad, keys = layout.keys[:split], layout.keys[split:]
-    subheadings = [
-        ", ".join(f"{key.heading} {key.cells[row]}" for key in broad) for row in range(len(layout.rows))
-    ]
     for part in _parts(keys, layout.values, console.width):
         console.print(_grid(part, [[column.heading for column in part]], "cyan"))
-        rows = zip(subheadings, *(column.cells for column in part), strict=True)
-        for subheading, group in groupby(rows, key=lambda row: row[0]):
+        for subheading, rows in blocks(broad, part):
             if subheading:
                 console.print(Text(subheading, "italic"))
-            console.print(_grid(part, [row[1:] for row in group]))
+            console.print(_grid(part, rows))
 
 
 def _parts(keys: list[TextColumn], values: list[TextColumn], width: int) -> Iterator[list[TextColumn]]:
@@ -66,7 +61,8 @@ def _parts(keys: list[TextColumn], values: list[TextColumn], width: int) -> Iter
             yield part
             part = list(keys)
         part.append(column)
-    yield part
+    if part:
+        yield part
 
 
 def _width(column: TextColumn) -> int:
