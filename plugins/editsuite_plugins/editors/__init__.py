@@ -1,1 +1,14 @@
-"""Built-in editors."""
+"""The built-in editors."""
+
+from editsuite import Plugin, hookimpl
+
+
+@hookimpl
+def editsuite_editors() -> list[Plugin]:
+    return [
+        Plugin("none", "Changes nothing, to score the unedited model", f"{__name__}.none:Unedited"),
+        Plugin("ft", "Fine-tunes one MLP projection within a bound", f"{__name__}.ft:FT"),
+        Plugin("lora", "Trains low-rank adapters, plain or AdaLoRA", f"{__name__}.lora:LoRA"),
+        Plugin("rome", "A rank-one update of one MLP (Meng et al. 2022)", f"{__name__}.rome:ROME"),
+        Plugin("memit", "Spreads updates over several MLPs (Meng et al. 2023)", f"{__name__}.memit:MEMIT"),
+    ]

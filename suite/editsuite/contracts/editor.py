@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from editsuite.contracts.case import Request
 from editsuite.contracts.edit import Edit, InPlace
 from editsuite.contracts.errors import EditSuiteError
+from editsuite.contracts.metric import Column
 
 if TYPE_CHECKING:
     from editsuite.engine import Architecture, Engine
@@ -42,6 +43,10 @@ class Hparams(BaseModel):
     def check(self, architecture: Architecture) -> None:
         """Raises `EditSuiteError` if the settings do not fit the model. Runs before its weights load."""
 
+    def operations(self, architecture: Architecture, requests: int) -> float:
+        """Roughly the arithmetic of editing so many short requests, for an estimate of the time."""
+        return 0
+
 
 H = TypeVar("H", bound=Hparams)
 
@@ -51,6 +56,8 @@ class Editor(ABC, Generic[H]):
 
     hparams_type: ClassVar[type[Hparams]] = Hparams
     needs_subject: ClassVar[bool] = False
+    columns: ClassVar[tuple[Column, ...]] = ()
+    """Those of its edits' notes whose mean is reported."""
 
     def __init__(self, engine: Engine, hparams: H, seed: int = 0) -> None:
         self.engine = engine

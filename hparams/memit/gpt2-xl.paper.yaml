@@ -1,0 +1,8 @@
+# The settings of arXiv 2406.17253, inferred from its code, as the paper prints none.
+layers: [13, 14, 15, 16, 17]
+v_num_grad_steps: 20
+v_lr: 0.5
+v_weight_decay: 0.5
+clamp_norm_factor: 0.75
+kl_factor: 0.0625
+mom2_update_weight: 20000

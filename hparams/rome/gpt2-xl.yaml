@@ -1,0 +1,4 @@
+# The settings of ROME's authors (arXiv 2202.05262).
+layers: [17]
+clamp_norm_factor: 4
+mom2_adjustment: true

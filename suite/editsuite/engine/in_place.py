@@ -1,0 +1,66 @@
+"""The one helper for methods that write into the weights or add modules."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from editsuite.contracts import InPlace, Scored
+from editsuite.engine.generation import Draft, sample
+from editsuite.engine.network import view_of
+from editsuite.engine.scoring import token_nlls
+from editsuite.engine.tokens import Example
+
+
+class Snapshot:
+    """A copy of every weight, kept off the accelerator.
+
+    All of them, since a write through `.data` leaves no trace of which ones a method touched.
+    """
+
+    def __init__(self, model: PreTrainedModel) -> None:
+        self.model = model
+        self.weights = [weight.detach().to("cpu", copy=True) for weight in model.parameters()]
+
+    @contextmanager
+    def edited(self, edit: InPlace) -> Iterator["StockModel"]:
+        """Modules, hooks and flags that the method adds go away with the view that it was given."""
+        device = self.model.device
+        try:
+            with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
+                torch.manual_seed(edit.seed)
+                edited = edit.apply(view_of(self.model).eval())
+            yield StockModel(edited.eval(), device)
+        finally:
+            for weight, saved in zip(self.model.parameters(), self.weights, strict=True):
+                weight.detach().copy_(saved)
+
+
+class StockModel:
+    """Scores and generates through a model's own forward pass, one text at a time."""
+
+    def __init__(self, model: nn.Module, device: torch.device) -> None:
+        self.model = model
+        self.device = device
+
+    @torch.no_grad()
+    def logits(self, ids: list[int]) -> Tensor:
+        """[tokens, vocabulary]"""
+        inputs = torch.tensor([ids], device=self.device)
+        logits: Tensor = self.model(input_ids=inputs, attention_mask=torch.ones_like(inputs)).logits
+        return logits[0].float()
+
+    def score(self, example: Example) -> Scored:
+        # With the last token too: a method that adds modules may count positions from the end.
+        logits = self.logits([*example.prompt, *example.target]).cpu()
+        return Scored(
+            tuple(token_nlls(logits, torch.tensor(example.predicting), torch.tensor(example.target)).tolist())
+        )
+
+    def generate(self, draft: Draft, top_k: int | None) -> list[int]:
+        ids = list(draft.ids)
+        for draw in draft.draws(draft.length).to(self.device):
+            ids.append(int(sample(self.logits(ids)[-1:], top_k, draw[None])))
+        return ids[len(draft.ids) :]

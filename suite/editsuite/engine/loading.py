@@ -1,0 +1,124 @@
+"""Opens a model in two steps, so that settings and records are checked before any weights are fetched."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
+
+from editsuite.contracts import EditSuiteError, ModelInfo, unknown
+from editsuite.engine.architecture import Architecture
+from editsuite.engine.engine import Engine
+from editsuite.engine.memory import free_bytes
+from editsuite.engine.progress import Progress
+from editsuite.engine.tokens import Tokenizer
+
+_DTYPES = ("float32", "bfloat16", "float16", "auto")
+_HUB_ARGS = ("revision", "trust_remote_code", "token", "cache_dir", "local_files_only", "subfolder")
+
+
+class ModelSource:
+    """A model by name, by folder or in memory. Making one reads its configuration and tokenizer only."""
+
+    def __init__(
+        self,
+        model: str | PreTrainedModel,
+        args: Mapping[str, Any] | None = None,
+        device: str | None = None,
+        tokenizer: PreTrainedTokenizerBase | None = None,
+    ) -> None:
+        self.args = dict(args or {})
+        for key in self.args.keys() - {"dtype", *_HUB_ARGS}:
+            raise EditSuiteError(unknown("model argument", key, ("dtype", *_HUB_ARGS)))
+        if (dtype := str(self.args.pop("dtype", "float32")).removeprefix("torch.")) not in _DTYPES:
+            raise EditSuiteError(unknown("dtype", dtype, _DTYPES))
+
+        self._model = None if isinstance(model, str) else model
+        if isinstance(model, str):
+            self.name, self.device = model, _device(device)
+            with self._reading("model"):
+                config = AutoConfig.from_pretrained(model, **self._hub_args)
+                with torch.device("meta"):
+                    trusted = self.args.get("trust_remote_code", False)
+                    model = AutoModelForCausalLM.from_config(config, trust_remote_code=trusted)
+        elif not isinstance(model, PreTrainedModel):
+            raise EditSuiteError(
+                f"The model must be a name or a transformers model, not a {type(model).__name__}."
+            )
+        elif args or device:
+            raise EditSuiteError("A model in memory is used as it is: leave out model_args and device.")
+        elif not (tokenizer or model.name_or_path):
+            raise EditSuiteError("This model has no name to find its tokenizer by: pass tokenizer= too.")
+        else:
+            self.name, self.device = model.name_or_path or type(model).__name__, model.device
+
+        self.architecture = Architecture.of(model)
+        if self._model is None:
+            self.dtype = (model.config.dtype or torch.float32) if dtype == "auto" else getattr(torch, dtype)
+            self._check_fits(model)
+        else:
+            self.dtype = model.dtype
+        with self._reading("tokenizer of"):
+            stock = tokenizer or AutoTokenizer.from_pretrained(self.name, **self._hub_args)
+        self.tokenizer = Tokenizer(stock, self.architecture.max_positions)
+
+    def load(self, progress: Progress | None = None) -> Engine:
+        model, progress = self._model, progress or Progress()
+        if model is None:
+            with progress.timed("load"), self._reading("weights of"):
+                model, report = AutoModelForCausalLM.from_pretrained(
+                    self.name, dtype=self.dtype, output_loading_info=True, **self._hub_args
+                )
+            if missing := sorted(report["missing_keys"]):  # transformers would fill them in at random
+                raise EditSuiteError(
+                    f"{self.name} lacks {len(missing)} of its weights, such as {missing[0]}."
+                )
+            model = model.to(self.device)
+        return Engine(model, self.tokenizer.stock, progress)
+
+    def info(self, engine: Engine) -> ModelInfo:
+        return ModelInfo(
+            name=self.name,
+            fingerprint=engine.fingerprint,
+            dtype=str(engine.model.dtype).removeprefix("torch."),
+            revision=getattr(engine.model.config, "_commit_hash", None),
+            args={key: value for key, value in self.args.items() if key != "token"},
+        )
+
+    def _check_fits(self, model: PreTrainedModel) -> None:
+        needed, free = model.num_parameters() * self.dtype.itemsize, free_bytes(self.device)
+        if needed > free:
+            raise EditSuiteError(
+                f"{self.name} needs {needed / 1e9:.1f} GB in {self.dtype} and {self.device} has {free / 1e9:.1f} GB free."
+            )
+
+    @property
+    def _hub_args(self) -> dict[str, Any]:
+        return {"trust_remote_code": False, **self.args}  # left unset, transformers stops to ask
+
+    @contextmanager
+    def _reading(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # transformers explains over many lines; the first has the cause.
+            cause = str(error).strip().partition("\n")[0]
+            raise EditSuiteError(f"Cannot load the {what} {self.name!r}: {cause}") from error
+
+
+def _device(name: str | None) -> torch.device:
+    if name is None:
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.zeros(1, device=name).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise EditSuiteError(
+            f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}"
+        ) from error

@@ -1,0 +1,72 @@
+"""Matrix products with a frozen weight, which is where nearly all of the time goes."""
+
+from functools import cached_property
+from time import perf_counter
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Measured on AVX2: oneDNN with a repacked weight is up to 2.4 times as fast as the default (MKL) below this
+# many rows and no faster above. With AVX-512 it wins at any size on AMD, where MKL does not use those units.
+_FEW_ROWS = 2**31 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 512
+
+
+def supports_repacking(device: torch.device, dtype: torch.dtype) -> bool:
+    vectors = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return (
+        device.type == "cpu" and dtype == torch.float32 and vectors and torch.backends.mkldnn.is_available()
+    )
+
+
+class FrozenWeight:
+    """Computes `x @ weight + bias`, with a gradient for `x` alone.
+
+    With `repack`, each direction keeps a copy of the weight in oneDNN's layout, made when first needed.
+    """
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, repack: bool) -> None:
+        self.weight = weight  # [in, out]
+        self.bias = bias
+        self.repack = repack
+
+    def __call__(self, x: Tensor) -> Tensor:
+        if self.repack and 0 < len(x) < _FEW_ROWS:
+            product: Tensor = _RepackedProduct.apply(x, self)
+            return product
+        return x @ self.weight if self.bias is None else torch.addmm(self.bias, x, self.weight)
+
+    @cached_property
+    def for_forward(self) -> Any:
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight.T.contiguous(), 256)
+
+    @cached_property
+    def for_backward(self) -> Any:
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 256)
+
+
+class _RepackedProduct(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, frozen: FrozenWeight) -> Any:
+        ctx.frozen = frozen
+        return torch.ops.mkldnn._linear_pointwise(x, frozen.for_forward, frozen.bias, "none", [], "")
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(
+            grads[0], ctx.frozen.for_backward, None, "none", [], ""
+        ), None
+
+
+def product_rate(device: torch.device, dtype: torch.dtype, seconds: float = 0.3) -> float:
+    """The most floating-point operations a second that a large product reaches here, by either route."""
+    size = 1024 if device.type == "cpu" else 8192
+    x, weight = (torch.randn(*shape, device=device).to(dtype) for shape in ((size, size), (size, 3 * size)))
+    best = 0.0
+    for repack in {False, supports_repacking(device, dtype)}:
+        frozen, end = FrozenWeight(weight, None, repack), perf_counter() + seconds
+        frozen(x)[0, 0].item()
+        while (start := perf_counter()) < end or not best:
+            frozen(x)[0, 0].item()  # waits for the device
+            best = max(best, 2 * size * weight.numel() / (perf_counter() - start))
+    return best

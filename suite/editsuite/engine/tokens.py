@@ -1,0 +1,82 @@
+"""Text to tokens. Training and scoring both go through here, so the ids scored are the ids trained."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from os.path import commonprefix
+
+from transformers import PreTrainedTokenizerBase
+
+from editsuite.contracts import EditSuiteError, Request
+
+
+@dataclass(frozen=True)
+class Example:
+    prompt: tuple[int, ...]
+    target: tuple[int, ...]
+
+    @property
+    def inputs(self) -> tuple[int, ...]:
+        """What the model reads under teacher forcing. The last token predicts nothing that is scored."""
+        return self.prompt + self.target[:-1]
+
+    @property
+    def predicting(self) -> range:
+        """The positions whose logits predict the target's tokens."""
+        return range(len(self.prompt) - 1, len(self.prompt) - 1 + len(self.target))
+
+
+class Tokenizer:
+    """Reads a transformers tokenizer and never pads, so its padding settings cannot matter."""
+
+    def __init__(self, stock: PreTrainedTokenizerBase, max_positions: int) -> None:
+        if not stock.is_fast:
+            raise EditSuiteError(f"{type(stock).__name__} gives no offsets, which finding subjects needs.")
+        self.stock = stock
+        self.max_positions = max_positions
+        # Keep what the tokenizer puts before a text (BOS), but not what it may put after it (EOS).
+        probe = stock("a", return_special_tokens_mask=True)
+        if 0 not in probe["special_tokens_mask"]:
+            raise EditSuiteError("The tokenizer has no vocabulary: are its files saved with the model?")
+        self.lead: tuple[int, ...] = tuple(probe["input_ids"][: probe["special_tokens_mask"].index(0)])
+        self._split = lru_cache(maxsize=4096)(
+            self._split_anew
+        )  # each stage of an editor reads the same texts
+
+    def _split_anew(self, text: str) -> tuple[tuple[int, ...], list[tuple[int, int]]]:
+        found = self.stock(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
+        return tuple(found["input_ids"]), found["offset_mapping"]
+
+    def encode(self, text: str) -> tuple[int, ...]:
+        return self.lead + self._split(text)[0]
+
+    def decode(self, ids: list[int]) -> str:
+        return str(self.stock.decode(ids, skip_special_tokens=True))
+
+    def example(self, prompt: str, target: str) -> Example:
+        """The target's tokens are those that the whole sentence has beyond the prompt's."""
+        prompt = prompt.rstrip(" ")
+        whole = self.encode(f"{prompt} {target.strip()}")
+        shared = len(commonprefix([self.encode(prompt), whole]))
+        if not 0 < shared < len(whole):
+            raise EditSuiteError(f"the prompt {prompt!r} or its target {target!r} has no tokens")
+        self.check_length(len(whole) - 1)
+        return Example(whole[:shared], whole[shared:])
+
+    def locate(self, request: Request, template: str = "{}") -> tuple[Example, int]:
+        """The request inside a context template, and the position of its subject's last token."""
+        if request.subject is None:
+            raise EditSuiteError("there is no subject")
+        if request.subject_end is None:
+            raise EditSuiteError(f"the subject {request.subject!r} is not in the prompt {request.prompt!r}")
+        before, _, after = template.rpartition("{}")
+        prompt, end = before + request.prompt + after, len(before) + request.subject_end
+        # Byte-level tokens can split a character, so take the last of those that start inside the subject.
+        last = max(i for i, (start, _) in enumerate(self._split(prompt)[1]) if start < end)
+        example = self.example(prompt, request.target_new)
+        return example, min(len(self.lead) + last, len(example.prompt) - 1)
+
+    def check_length(self, tokens: int) -> None:
+        if tokens > self.max_positions:
+            raise EditSuiteError(
+                f"it is {tokens} tokens long and the model reads {self.max_positions} at most"
+            )
