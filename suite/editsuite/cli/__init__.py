@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from editsuite.cli import listing
-from editsuite.contracts import EditSuiteError, describe
+from editsuite.cli import analyze, listing, reproduce, run
+from editsuite.contracts import EditSuiteError
 
 
 class _Commands(click.Group):
@@ -15,7 +15,7 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # `| head`; click ends quietly
         except (EditSuiteError, OSError) as error:
-            raise click.ClickException(describe(error)) from error
+            raise click.ClickException(str(error)) from error
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -24,4 +24,5 @@ def main() -> None:
     """Evaluate knowledge editing in language models."""
 
 
-main.add_command(listing.list_plugins)
+for command in (run.run, reproduce.reproduce, analyze.analyze, listing.list_plugins, listing.list_tasks):
+    main.add_command(command)

@@ -1,0 +1,61 @@
+"""Carries out a model's jobs, and sets the finished runs side by side."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from editsuite.analysis import Results, analyze_runs
+from editsuite.catalog.presets import DERIVED
+from editsuite.contracts import Run
+from editsuite.engine import Engine, ModelSource, Progress
+from editsuite.runner.loop import Loop
+from editsuite.runner.plan import Job
+
+
+def execute(
+    source: ModelSource, engine: Engine, jobs: Sequence[Job], output_path: Path, batch_size: int | None
+) -> list[Results]:
+    """Each run ends by writing its own report."""
+    finished = []
+    for job in jobs:
+        engine.progress.say(f"{source.name} | {headline(job)}", "bold")
+        loop = Loop(job, engine, source.info(engine), output_path, batch_size)
+        with loop.folder.locked():
+            run = loop.run()
+            results = analyze_runs([run], run.config.task.analyzers)
+            run.record.analyses = results.to_json()
+            loop.folder.write_record(run.record)
+            results.write(run.path)
+        finished.append(results)
+    return finished
+
+
+def headline(job: Job) -> str:
+    info = job.info
+    preset = "settings derived from the model's shape" if info.preset == DERIVED else f"preset {info.preset}"
+    overrides = ", ".join(f"{key}={value}" for key, value in info.overrides.items())
+    if len(overrides) > 60:
+        overrides = f"{len(info.overrides)} settings of yours"
+    details = [
+        preset if info.hparams != info.overrides else "",
+        overrides,
+        f"seed {job.seed}" if job.seed else "",
+    ]
+    return " | ".join(filter(None, [job.workload.info.name, info.name, *details]))
+
+
+def combine(finished: Sequence[Results], folder: Path) -> Results:
+    """All runs analysed together, with a report in `folder`."""
+    runs: list[Run] = [run for results in finished for run in results.runs]
+    wanted = [run.config.task.analyzers for run in runs]
+    analyzers = (
+        None if None in wanted else list(dict.fromkeys(name for names in wanted for name in names or ()))
+    )
+    results = analyze_runs(runs, analyzers)
+    results.write(folder)
+    return results
+
+
+def announce(progress: Progress, results: Results, folder: Path, full: bool = False) -> None:
+    if not progress.console.quiet:
+        results.show(full=full)
+    progress.say(f"Report: {folder / 'report.html'}")

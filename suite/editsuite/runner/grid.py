@@ -1,0 +1,81 @@
+"""`editsuite.run`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from editsuite.contracts import EditSuiteError, digest
+from editsuite.runner.arguments import Names, Settings, names, settings
+from editsuite.runner.plan import Grid
+from editsuite.runner.workload import load_workloads
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+    from editsuite.analysis import Results
+
+
+def run(
+    task: Names,
+    editor: Names,
+    model: Names | PreTrainedModel = "openai-community/gpt2",
+    *,
+    tokenizer: PreTrainedTokenizerBase | None = None,
+    model_args: Settings = None,
+    hparams: str | Path | Mapping[str, Any] | None = None,
+    editor_args: Settings = None,
+    sweep: Settings = None,
+    metrics: Names | None = None,
+    seed: int | str | Sequence[int] = 0,
+    edits_per_update: int = 1,
+    limit: float | None = None,
+    device: str | None = None,
+    batch_size: int | None = None,
+    include_path: str | Path | None = None,
+    data_dir: str | Path | None = None,
+    output_path: str | Path = "results",
+    quiet: bool = False,
+) -> Results:
+    """Edits and scores every combination of model, task, editor, seed and swept value, resuming where it can.
+
+    The arguments are the options of `editsuite run`. `model` may also be a model in memory, which is left
+    as it was. Raises `EditSuiteError` on bad input, before any weights are loaded.
+    """
+    output = checked_output(output_path, batch_size)
+    workloads = load_workloads(task, metrics, limit, include_path, data_dir)
+    grid = Grid(workloads, editor, hparams, editor_args, sweep, seed, edits_per_update)
+
+    # Only now, so that a mistyped name does not wait seconds for torch.
+    from editsuite.engine import ModelSource, Progress
+    from editsuite.runner.execution import announce, combine, execute
+
+    models = names("--model", model) if isinstance(model, str | os.PathLike | list | tuple) else [model]
+    sources = [ModelSource(m, settings("--model_args", model_args), device, tokenizer) for m in models]
+    plans = [(source, grid.jobs(source)) for source in sources]
+
+    progress = Progress(quiet)
+    if grid.unused:
+        progress.say(f"Not used from --hparams: {', '.join(grid.unused)}.", "dim")
+    finished = [
+        r for source, jobs in plans for r in execute(source, source.load(progress), jobs, output, batch_size)
+    ]
+    if len(finished) == 1:
+        results, folder = finished[0], finished[0].runs[0].path
+    else:
+        folder = output / "reports" / digest([str(r.runs[0].path.relative_to(output)) for r in finished])[:10]
+        results = combine(finished, folder)
+    announce(progress, results, folder)
+    return results
+
+
+def checked_output(output_path: str | Path, batch_size: int | None) -> Path:
+    if batch_size is not None and batch_size < 1:
+        raise EditSuiteError(f"--batch_size must be at least 1, not {batch_size}.")
+    path = Path(output_path).expanduser()
+    nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise EditSuiteError(f"--output_path: {nearest} is not a folder that can be written to.")
+    return path

@@ -1,0 +1,112 @@
+"""`editsuite.reproduce`: the paper's grid, with each number of ours beside the published one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from editsuite.analysis import Results
+from editsuite.catalog.presets import PAPER, paper_grid
+from editsuite.contracts import EditSuiteError
+from editsuite.engine import ModelSource, Progress
+from editsuite.engine.products import product_rate
+from editsuite.runner.arguments import Names, Settings, names, settings
+from editsuite.runner.execution import announce, combine, execute, headline
+from editsuite.runner.grid import checked_output
+from editsuite.runner.plan import Grid, Job
+from editsuite.runner.workload import load_workloads
+
+_EFFICIENCY = 0.65  # the share of the bare product rate that whole runs reach, as measured on a processor
+
+
+def reproduce(
+    model: Names | None = None,
+    editor: Names | None = None,
+    task: Names | None = None,
+    *,
+    model_args: Settings = None,
+    editor_args: Settings = None,
+    sweep: Settings = None,
+    seed: int | str | Sequence[int] = 0,
+    limit: float | None = None,
+    device: str | None = None,
+    batch_size: int | None = None,
+    data_dir: str | Path | None = None,
+    output_path: str | Path = "results",
+    quiet: bool = False,
+) -> Results:
+    """Runs the paper's models, editors and tasks, or those given, with the paper's settings where it has any.
+
+    A model that cannot be loaded is skipped with the reason. The report is `<output_path>/reproduction`.
+    """
+    paper, progress, output = paper_grid(), Progress(quiet), checked_output(output_path, batch_size)
+    workloads = [
+        workload
+        for name in names("--task", task or list(paper["tasks"]))
+        for workload in load_workloads([name], limit=limit, data_dir=data_dir, first=paper["tasks"].get(name))
+    ]
+    grid = Grid(workloads, editor or paper["editors"], None, editor_args, sweep, seed)
+    skipped: list[str] = []
+
+    def skip(name: str, error: EditSuiteError) -> None:
+        skipped.append(f"Skipped {name}: {error}")
+        progress.say(skipped[-1], "yellow")
+
+    plans = []
+    for name in names("--model", model or paper["models"]):
+        try:
+            source = ModelSource(name, settings("--model_args", model_args), device)
+        except EditSuiteError as error:
+            skip(name, error)
+        else:
+            plans.append((source, grid.jobs(source, paper_where_known=True)))
+    if plans:
+        _say_plan(progress, plans)
+
+    finished = []
+    for source, jobs in plans:
+        try:
+            engine = source.load(progress)
+        except EditSuiteError as error:
+            skip(source.name, error)
+        else:
+            finished += execute(source, engine, jobs, output, batch_size)
+            del engine  # before the next model is loaded
+    if not finished:
+        raise EditSuiteError(
+            f"No model could be loaded. {' '.join(skipped) if quiet else 'The reasons are above.'}"
+        )
+
+    folder = output / "reproduction"
+    results = combine(finished, folder)
+    announce(progress, results, folder, full=True)
+    for reason in skipped:
+        progress.say(reason, "yellow")
+    return results
+
+
+def _say_plan(progress: Progress, plans: Sequence[tuple[ModelSource, Sequence[Job]]]) -> None:
+    total = 0.0
+    for source, jobs in plans:
+        shape, rate = source.architecture, _EFFICIENCY * product_rate(source.device, source.dtype)
+        progress.say(f"{source.name} on {source.device}", "bold")
+        for job in jobs:
+            cases = job.workload.cases
+            texts = sum(2 + sum(map(len, case.probes.values())) for case in cases)
+            seconds = (
+                job.hparams.operations(shape, len(cases)) + texts * shape.operations(10, scored=1)
+            ) / rate
+            total += seconds
+            other = (
+                ""
+                if job.info.preset.endswith(PAPER) or not job.info.hparams
+                else " (the paper has none for it)"
+            )
+            progress.say(f"  {headline(job)}{other} | {len(cases)} cases | {_roughly(seconds)}")
+    progress.say(
+        f"In all {_roughly(total)} from nothing. Finished cases and cached covariances are reused.\n"
+    )
+
+
+def _roughly(seconds: float) -> str:
+    if seconds < 60:
+        return "under a minute"
+    return f"about {seconds / 60:.0f} min" if seconds < 5400 else f"about {seconds / 3600:.1f} h"

@@ -1,0 +1,31 @@
+"""A case's row in samples.jsonl."""
+
+from collections.abc import Mapping, Sequence
+from math import isfinite
+from statistics import fmean
+from typing import Any
+
+from editsuite.contracts import Case
+
+Row = dict[str, Any]
+
+_REQUEST = ("subject", "prompt", "target_true", "target_new")
+RESERVED = frozenset({"case_id", "status", "error", *_REQUEST})
+
+
+def finished(case: Case, values: Mapping[str, Any], notes: Sequence[Mapping[str, float]]) -> Row:
+    """A value that is not finite fails its case, so that it can never enter a mean."""
+    values = {**values, **{key: fmean(note[key] for note in notes) for key in (notes[0] if notes else ())}}
+    values = {key: value.item() if hasattr(value, "item") else value for key, value in values.items()}
+    if broken := [key for key, value in values.items() if isinstance(value, float) and not isfinite(value)]:
+        return failed(case, f"{broken[0]} is {values[broken[0]]}")
+    return _row(case, "ok", None) | values
+
+
+def failed(case: Case, error: str) -> Row:
+    return _row(case, "failed", error)
+
+
+def _row(case: Case, status: str, error: str | None) -> Row:
+    request = {key: " | ".join(getattr(r, key) or "" for r in case.requests) or None for key in _REQUEST}
+    return {"case_id": case.case_id, "status": status, "error": error, **request, **case.labels}
