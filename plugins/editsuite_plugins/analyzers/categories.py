@@ -22,24 +22,27 @@ NOTE = (
 
 class Categories(Analyzer):
     def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
-        findings, tables, skipped = [], [], []
-        for column, units in {"perplexingness": before_edit(runs), "efficacy": after_edit(runs)}.items():
-            family = Family(units, partial(_measure, column=column), SHARE)
-            differs = f"Categories differ in {column}"
-            findings += family.findings(differs, differs, f"Categories do not clearly differ in {column}")
-            means = [
-                {**unit.label, "category": str(name), "n": len(group), "mean": mean_or_bare(group, column)}
-                for unit in family.units
-                for name, group in unit.having("category", column).groupby("category")
-            ]
-            note = "With a 95% jackknife interval, unless the cases are too few or all alike."
-            keys = ("model", "task", "editor", "category")
-            tables += [
-                Table(f"The effect of category on {column}", family.rows, NOTE, column),
-                Table(f"Mean {column} by category", means, note, f"{column}_means", keys),
-            ]
-            skipped += family.skipped
-        return Analysis(findings, tables, skipped=skipped)
+        return Analysis.joined(
+            [_analyze("perplexingness", before_edit(runs)), _analyze("efficacy", after_edit(runs))]
+        )
+
+
+def _analyze(column: str, units: Sequence[Unit]) -> Analysis:
+    family = Family(units, partial(_measure, column=column), SHARE)
+    differs = f"Categories differ in {column}"
+    findings = family.findings(differs, differs, f"Categories do not clearly differ in {column}")
+    means: list[Row] = [
+        {**unit.label, "category": str(name), "n": len(group), "mean": mean_or_bare(group, column)}
+        for unit in family.units
+        for name, group in unit.having("category", column).groupby("category")
+    ]
+    note = "With a 95% jackknife interval, unless the cases are too few or all alike."
+    keys = ("model", "task", "editor", "category")
+    tables = [
+        Table(f"The effect of category on {column}", family.rows, NOTE, column),
+        Table(f"Mean {column} by category", means, note, f"{column}_means", keys),
+    ]
+    return Analysis(findings, tables, skipped=family.skipped)
 
 
 def _measure(unit: Unit, column: str) -> Row:

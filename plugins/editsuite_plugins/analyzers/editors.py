@@ -15,11 +15,14 @@ class Editors(Analyzer):
         rivals = pairs.pairs(after_edit(runs), "editor", lambda u: (u.label["model"], u.config.task.name))
         if not rivals:
             return Analysis(skipped=[Skip("it takes two editors on one model and task", applicable=False)])
-        findings, tables, skipped = [], [], []
-        for score, higher_is_better in edit_scores(runs).items():
-            family = Family(rivals, partial(pairs.compare, column=score), "difference")
-            findings += pairs.findings(family, "editor", f"a better {score}", higher_is_better)
-            title = f"Editors compared: {score}, where {'higher' if higher_is_better else 'lower'} is better"
-            tables.append(Table(title, family.rows, pairs.NOTE, score, keys=("model", "task", "pair")))
-            skipped += [replace(skip, reason=f"{score}: {skip.reason}") for skip in family.skipped]
-        return Analysis(findings, tables, skipped=skipped)
+        return Analysis.joined([_compare(rivals, *score) for score in edit_scores(runs).items()])
+
+
+def _compare(rivals: Sequence[pairs.Pair], score: str, higher_is_better: bool) -> Analysis:
+    family = Family(rivals, partial(pairs.compare, column=score), "difference")
+    title = f"Editors compared: {score}, where {'higher' if higher_is_better else 'lower'} is better"
+    return Analysis(
+        pairs.findings(family, "editor", f"a better {score}", higher_is_better),
+        [Table(title, family.rows, pairs.NOTE, score, keys=("model", "task", "pair"))],
+        skipped=[replace(skip, reason=f"{score}: {skip.reason}") for skip in family.skipped],
+    )

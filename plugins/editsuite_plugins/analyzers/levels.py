@@ -41,28 +41,20 @@ class Levels(Analyzer):
     headline = True
 
     def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
-        findings, tables, figures, skipped = [], [], [], []
-        for column, units in {"perplexingness": before_edit(runs), "efficacy": after_edit(runs)}.items():
-            family = Family(units, partial(compare_levels, column=column), "difference")
-            findings += family.findings(*CLAIMS[column])
-            brief = ("n", *LEVELS, "difference", "p Holm", "p paper")
-            tables.append(
-                Table(f"Specific against abstract: {column}", family.rows, NOTE, column, brief=brief)
-            )
-            caption = (
-                f"{column.capitalize()} by level: quartiles, whiskers to 1.5 IQR, and the mean (diamond)."
-            )
-            boxes = partial(_boxes, column=column)
-            figures += per_task(
-                family.units,
-                boxes,
-                caption,
-                column,
-                y=AXIS_LABELS[column],
-                same_scale=column == "perplexingness",
-            )
-            skipped += family.skipped
-        return Analysis(findings, tables, figures, skipped)
+        return Analysis.joined(
+            [_analyze("perplexingness", before_edit(runs)), _analyze("efficacy", after_edit(runs))]
+        )
+
+
+def _analyze(column: str, units: Sequence[Unit]) -> Analysis:
+    family = Family(units, partial(compare_levels, column=column), "difference")
+    brief = ("n", *LEVELS, "difference", "p Holm", "p paper")
+    table = Table(f"Specific against abstract: {column}", family.rows, NOTE, column, brief=brief)
+    caption = f"{column.capitalize()} by level: quartiles, whiskers to 1.5 IQR, and the mean (diamond)."
+    same_scale = column == "perplexingness"  # editors' efficacies differ by orders of magnitude
+    boxes = partial(_boxes, column=column)
+    figures = per_task(family.units, boxes, caption, column, y=AXIS_LABELS[column], same_scale=same_scale)
+    return Analysis(family.findings(*CLAIMS[column]), [table], figures, family.skipped)
 
 
 def paired_levels(unit: Unit, *columns: str) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Draws each conclusion again under other ways to make one number of a target's tokens."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from editsuite.contracts import Analysis, Analyzer, LabelledRun, Row, Skip, Table, format_cell
@@ -34,38 +35,40 @@ class Sensitivity(Analyzer):
     def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
         before, after = before_edit(runs), after_edit(runs)
         gap = "The difference of abstract from specific facts in"
-        conclusions: list[tuple[str, str, Sequence[Unit], Measure, str]] = [
-            ("correlation", "The correlation of perplexingness and efficacy", after, _correlation, "r"),
-            (
-                "perplexingness",
-                f"{gap} perplexingness",
-                before,
-                partial(_gap, "perplexingness"),
-                "difference",
+        parts = [
+            _redraw(
+                "correlation", "The correlation of perplexingness and efficacy", after, _correlation, "r"
             ),
-            ("efficacy", f"{gap} efficacy", after, partial(_gap, "efficacy"), "difference"),
-            ("mediation", "The path through perplexingness", after, mediate, "indirect"),
+            _redraw("perplexingness", f"{gap} perplexingness", before, partial(_gap, "perplexingness")),
+            _redraw("efficacy", f"{gap} efficacy", after, partial(_gap, "efficacy")),
+            _redraw("mediation", "The path through perplexingness", after, mediate, "indirect"),
         ]
-        findings: list[str] = []
-        tables, skipped, fragile, checked = [], [], False, False
-        for name, subject, units, measure, tested in conclusions:
-            families = {key: _family(units, measure, key, tested) for key in DEFINITIONS}
-            outcomes = _by_unit(families)
-            changes = list(_changes(subject, outcomes))
-            fragile |= bool(changes)
-            checked |= any(len(each) > 1 for each in outcomes.values())
-            findings += changes + (list(_papers_test(outcomes)) if name == "perplexingness" else [])
-            shown = {"model", "task", "editor", "n", tested, "p", "p Holm", "p paper"}
-            rows = [
-                {"NLL": key, **{k: cell for k, cell in families[key].row(outcome).items() if k in shown}}
-                for each in outcomes.values()
-                for key, outcome in each.items()
-            ]
-            tables.append(Table(subject, rows, NOTE, name, keys=("model", "task", "editor", "NLL")))
-            skipped += _skipped(families)
-        if checked and not fragile:
-            findings.insert(0, "No conclusion changes with the definition of a target's NLL.")
-        return Analysis(findings, tables, skipped=skipped)
+        analysis = Analysis.joined(parts)
+        tried = [
+            key for key in DEFINITIONS if any(row["NLL"] == key for t in analysis.tables for row in t.rows)
+        ]
+        unchanged = f"No conclusion changes between the {_listed(tried)} as a target's NLL."
+        findings = analysis.findings or [unchanged] * (len(tried) > 1)
+        return replace(analysis, findings=[*findings, *_papers_test(before)])
+
+
+def _redraw(
+    name: str, subject: str, units: Sequence[Unit], measure: Measure, tested: str = "difference"
+) -> Analysis:
+    """One conclusion under every definition, with a finding if it changes."""
+    families = {key: _family(units, measure, key, tested) for key in DEFINITIONS}
+    outcomes = _by_unit(families)
+    shown = {"model", "task", "editor", "n", tested, "p", "p Holm", "p paper"}
+    rows = [
+        {
+            "NLL": key,
+            **{heading: cell for heading, cell in families[key].row(outcome).items() if heading in shown},
+        }
+        for each in outcomes.values()
+        for key, outcome in each.items()
+    ]
+    table = Table(subject, rows, NOTE, name, keys=("model", "task", "editor", "NLL"))
+    return Analysis(list(_changes(subject, outcomes)), [table], skipped=_skipped(families))
 
 
 def _correlation(unit: Unit, suffix: str, controls: Sequence[str]) -> Row:
@@ -111,16 +114,14 @@ def _pattern(outcomes: Outcomes) -> list[str]:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return " and the ".join(filter(None, [", the ".join(names[:-1]), names[-1]]))
+    return " and the ".join(filter(None, [", the ".join(names[:-1]), *names[-1:]]))
 
 
-def _papers_test(outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:
-    for unit, each in outcomes.items():
-        values = [
-            f"{format_cell(p)} with the {key}"
-            for key in each
-            if (p := each[key].cells.get("p paper")) is not None
-        ]
+def _papers_test(units: Sequence[Unit]) -> Iterator[str]:
+    measure = partial(_gap, "perplexingness")
+    plain = [key for key, (_, controls) in DEFINITIONS.items() if not controls]
+    for unit, each in _by_unit({key: _family(units, measure, key, "difference") for key in plain}).items():
+        values = [f"{format_cell(outcome.cells['p paper'])} with the {key}" for key, outcome in each.items()]
         yield (
             f"The paper's test that specific facts are less perplexing (one-sided, uncorrected) "
             f"gives{where([unit], 1)} p = {', '.join(values)}."

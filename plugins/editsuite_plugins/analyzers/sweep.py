@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 from editsuite.contracts import (
     Analysis,
     Analyzer,
+    Cell,
     Figure,
     Interval,
     LabelledRun,
-    Row,
     Skip,
     Table,
     digest,
@@ -41,32 +41,29 @@ class Sweep(Analyzer):
         sweeps = list(_sweeps(after_edit(runs)))
         if not sweeps:
             return Analysis(skipped=[Skip("it takes runs that differ in one setting", applicable=False)])
-        findings, tables, figures, skipped = [], [], [], []
-        for number, (key, units) in enumerate(sweeps, 1):
-            series, reasons = side_by_side(units)
-            skipped += reasons
-            if not series:
-                continue
-            values = [unit.config.editor.hparams[key] for unit in units]
-            first, n = units[0], max(curve[0][1] for curve in series.values())
-            subject = f"{key} of {first.config.editor.name} ({first.label['model']}, {first.label['task']})"
-            name = f"{key}_{number}" if len(sweeps) > 1 else key
-            rows: list[Row] = [
-                {key: _text(value), "n": n, **{s: series[s][place][0] for s in series}}
-                for place, value in enumerate(values)
-            ]
-            tables.append(Table(f"Sweep over {subject}", rows, NOTE, name, (key,), ("n", *series)))
-            figures.append(_curves(key, values, series, f"Scores over {subject}, with 95% intervals.", name))
-            ends = [
-                f"{score} from {format_cell(point(curve[0][0]))} to {format_cell(point(curve[-1][0]))}"
-                for score, curve in series.items()
-                if score in ("efficacy", CORRELATION)
-            ]
-            if ends:
-                findings.append(
-                    f"As {subject} goes from {_text(values[0])} to {_text(values[-1])}: {'; '.join(ends)}."
-                )
-        return Analysis(findings, tables, figures, skipped)
+        names = [f"{key}_{number}" if len(sweeps) > 1 else key for number, (key, _) in enumerate(sweeps, 1)]
+        return Analysis.joined([_analyze(*sweep, name) for sweep, name in zip(sweeps, names, strict=True)])
+
+
+def _analyze(key: str, units: Sequence[Unit], name: str) -> Analysis:
+    series, skipped = side_by_side(units)
+    if not series:
+        return Analysis(skipped=skipped)
+    values = [unit.config.editor.hparams[key] for unit in units]
+    subject = "{} of {} ({model}, {task})".format(key, units[0].config.editor.name, **units[0].label)
+    most = max(n for curve in series.values() for _, n in curve)
+    rows: list[dict[str, Cell]] = [{key: _text(value), "n": most} for value in values]
+    ends = []
+    for score, curve in series.items():
+        for row, (estimate, n) in zip(rows, curve, strict=True):
+            row |= {score: estimate} if n == most else {score: estimate, f"n {score}": n}
+        if score in ("efficacy", CORRELATION):
+            first, last = (format_cell(point(curve[end][0])) for end in (0, -1))
+            ends.append(f"{score} from {first} to {last}")
+    finding = f"As {subject} goes from {_text(values[0])} to {_text(values[-1])}: {'; '.join(ends)}."
+    table = Table(f"Sweep over {subject}", rows, NOTE, name, keys=(key,), brief=list(rows[0]))
+    figure = _curves(key, values, series, f"Scores over {subject}, with 95% intervals.", name)
+    return Analysis([finding] if ends else [], [table], [figure], skipped)
 
 
 def _sweeps(units: Sequence[Unit]) -> Iterator[tuple[str, list[Unit]]]:
@@ -74,18 +71,15 @@ def _sweeps(units: Sequence[Unit]) -> Iterator[tuple[str, list[Unit]]]:
     for key in dict.fromkeys(key for unit in units for key in unit.config.editor.hparams):
         having = [unit for unit in units if key in unit.config.editor.hparams]
         for group in grouped(having, partial(_all_but, key)):
-            if len(group) > 1 and len({_text(unit.config.editor.hparams[key]) for unit in group}) == len(
-                group
-            ):
+            values = {_text(unit.config.editor.hparams[key]) for unit in group}
+            if len(values) == len(group) > 1:
                 yield key, sorted(group, key=partial(_position, key))
 
 
 def _all_but(key: str, unit: Unit) -> str:
-    config = unit.config
-    others = {**config.editor.hparams, key: None}
-    return digest(
-        [unit.label["model"], unit.label["task"], config.editor.name, config.edits_per_update, others]
-    )
+    editor = unit.config.editor
+    others = {**editor.hparams, key: None, "edits_per_update": unit.config.edits_per_update}
+    return digest([{**unit.label, "editor": editor.name}, others])
 
 
 def _position(key: str, unit: Unit) -> tuple[list[float], str]:

@@ -115,6 +115,15 @@ class Analysis:
     error: str | None = None
     """What the analyzer raised, if it did."""
 
+    @classmethod
+    def joined(cls, parts: Sequence[Analysis]) -> Analysis:
+        return cls(
+            [finding for part in parts for finding in part.findings],
+            [table for part in parts for table in part.tables],
+            [figure for part in parts for figure in part.figures],
+            [skip for part in parts for skip in part.skipped],
+        )
+
 
 class Analyzer(ABC):
     """Turns the samples of any number of runs into findings, tables and figures. It loads no model."""
