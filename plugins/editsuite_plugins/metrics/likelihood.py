@@ -25,10 +25,10 @@ class TargetNll(Metric):
             yield from scores
 
     def compute(self, case: Case, answers: Answers) -> dict[str, float | None]:
-        row = {}
+        row: dict[str, float | None] = {}
         for column, target, scores in zip(self.columns, ("new", "true"), self._scores(case), strict=True):
             nlls = [answers[score].token_nlls for score in scores]
-            summaries = {
+            summaries: dict[str, list[float]] = {
                 column.name: [fmean(tokens) for tokens in nlls],
                 f"{column.name}_sum": [sum(tokens) for tokens in nlls],
                 f"{column.name}_first": [tokens[0] for tokens in nlls],

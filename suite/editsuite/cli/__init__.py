@@ -1,5 +1,7 @@
 """The command line: a file per command. Each imports its work when called, so `--help` is instant."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -22,6 +24,9 @@ class _Commands(click.Group):
 @click.version_option(package_name="editsuite")
 def main() -> None:
     """Evaluate knowledge editing in language models."""
+    # torch and transformers make a million lasting objects, and sweeping them costs seconds at each end.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 for command in (run.run, reproduce.reproduce, analyze.analyze, listing.list_plugins, listing.list_tasks):

@@ -50,7 +50,7 @@ class Architecture:
         outputs = [name for name, (_, size) in projections.items() if size == width]
         if not outputs or re.search("attn|attention|expert", outputs[-1]):
             raise EditSuiteError(
-                f"{type(model).__name__} is not supported: editing needs blocks with a plain, unquantised MLP."
+                f"{type(model).__name__} is not supported: editing needs a plain, unquantised MLP."
             )
         return cls(
             model_type=config.model_type,

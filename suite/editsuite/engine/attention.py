@@ -22,7 +22,7 @@ class AttentionSettings:
 def attend(
     query: Tensor, parts: Sequence[KeysValues], distance: Tensor, settings: AttentionSettings
 ) -> Tensor:
-    """Causal attention to keys that come in parts, so that a constant part is never copied or given a gradient.
+    """Causal attention to keys in parts, so that a constant part is never copied or given a gradient.
 
     query     [rows, queries, heads, dim]
     parts     each [rows, key heads, keys, dim] twice
@@ -43,7 +43,7 @@ def attend(
     scores = scores.view(rows, heads, queries, -1).masked_fill(unseen[:, None], -torch.inf)
     weights = scores.softmax(-1).view(*query.shape[:3], -1).split([k.shape[2] for k, _ in parts], dim=-1)
 
-    output = weights[0] @ parts[0][1]
+    output: Tensor = weights[0] @ parts[0][1]
     for weight, (_, values) in zip(weights[1:], parts[1:], strict=True):
         output = output + weight @ values
     return output.view(rows, heads, queries, -1).transpose(1, 2)

@@ -19,7 +19,7 @@ def checksum(tensors: Iterable[Tensor]) -> str:
     """A fast hash of the bytes of some tensors."""
     state = xxhash.xxh3_128()
     for tensor in tensors:
-        state.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy())
+        state.update(tensor.detach().cpu().contiguous().view(-1).view(torch.uint8).numpy().data)
     return state.hexdigest()
 
 

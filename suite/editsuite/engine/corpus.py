@@ -77,14 +77,11 @@ class Corpus:
         source = file_sha256(Path(self.name)) if self.kind == "file" else self.name
         return {"kind": self.kind, "source": source, "tokens": self.tokens, "documents": self.documents}
 
-    @property
-    def skipped(self) -> int:
-        """The leading tokens of each row that do not count: the one that starts the model's own text."""
-        return int(self.kind == "model")
-
     def rows(self, engine: Engine) -> Iterator[Sequence[int]]:
         if self.kind == "model":
-            yield from self._sampled(engine)
+            # Read as a prompt is, without the token that the sampling started from. A text's first keys
+            # are huge, and an edit wrecks the model unless C has seen the kind that prompts have.
+            yield from ([*engine.tokenizer.lead, *ids] for ids in self._sampled(engine))
             return
         left, longest = self.tokens, min(LONGEST_ROW, engine.architecture.max_positions)
         for text in islice(filter(str.strip, self._texts()), self.documents):
@@ -102,7 +99,7 @@ class Corpus:
         length = min(SAMPLED_ROW, engine.architecture.max_positions - 1)
         drafts = [Draft([start], length, seed) for seed in range(-(-(self.tokens or 0) // length))]
         with engine.progress.bar("Sampling text from the model (tokens)", length * len(drafts)) as advance:
-            rows = [[start, *ids] for ids in generate(engine.network, engine.budget, drafts, None, advance)]
+            rows = generate(engine.network, engine.budget, drafts, None, advance)
         cache.store("text", key, {"ids": torch.tensor(rows)})
         return rows
 
@@ -118,7 +115,8 @@ class Corpus:
                 for record in load_dataset(repository, config or None, split="train", streaming=True):
                     yield record["text"]
         except Exception as error:
+            expected = "UTF-8 text" if self.kind == "file" else "a Hub dataset"
             raise EditSuiteError(
-                f"mom2_dataset: cannot read {self.name!r} as {'UTF-8 text' if self.kind == 'file' else 'a Hub dataset'} "
+                f"mom2_dataset: cannot read {self.name!r} as {expected} "
                 f"({describe(error)}). mom2_dataset=model needs no text."
             ) from error

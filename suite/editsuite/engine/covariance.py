@@ -83,14 +83,14 @@ def _moments(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[int,
     sums = [torch.zeros(width, width, dtype=exact, device=engine.device) for _ in layers]
     # Only a Hub dataset can be too large to tokenise ahead, which is what gives the time left.
     rows = corpus.rows(engine) if corpus.kind == "hub" else list(corpus.rows(engine))
-    total = sum(len(row) - corpus.skipped for row in rows) if isinstance(rows, list) else corpus.tokens
+    total = sum(map(len, rows)) if isinstance(rows, list) else corpus.tokens
     tokens = 0
     with engine.progress.bar("Computing the covariance (tokens)", total) as advance:
         for batch in engine.budget.fill(
             rows, lambda row: engine.budget.cost(len(row), trained_blocks=len(layers))
         ):
             pack = Pack([Row(row) for row in batch], engine.device)
-            counted = pack.index([token for row in pack.tokens for token in row[corpus.skipped :]])
+            counted = pack.index([token for row in pack.tokens for token in row])
             _, taps = engine.network.run(pack, stop=max(layers) + 1, tap=modules)
             for module, running in zip(modules, sums, strict=True):
                 _add_lower_half(running, taps.pop(module)[0][counted].float())
@@ -113,7 +113,7 @@ def _add_lower_half(total: Tensor, keys: Tensor, strip: int = 512) -> None:
 
 
 def statistics_files(corpus: Corpus, layers: Sequence[int], architecture: Architecture) -> dict[int, Path]:
-    """The official files are named after their module: transformer.h.17.mlp.c_proj_float32_mom2_100000.npz."""
+    """An official file is named after its module: transformer.h.17.mlp.c_proj_float32_mom2_100000.npz."""
     path, files = Path(corpus.name), {}
     candidates = sorted(path.rglob("*.npz")) if path.is_dir() else [path]
     for layer in layers:

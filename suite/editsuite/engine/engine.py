@@ -11,7 +11,7 @@ from editsuite.engine.architecture import Architecture
 from editsuite.engine.cache import checksum
 from editsuite.engine.generation import Draft, generate
 from editsuite.engine.in_place import Snapshot
-from editsuite.engine.memory import Budget
+from editsuite.engine.memory import Budget, keep_freed_memory
 from editsuite.engine.network import Network
 from editsuite.engine.probing import check_against_stock, mlp_feeds_residual
 from editsuite.engine.progress import Progress
@@ -35,6 +35,8 @@ class Engine:
         self.budget = Budget(self.architecture, self.device)
         self.progress = progress or Progress()
         self._unedited: dict[Query, Scored | str] = {}
+        if self.device.type == "cpu":
+            keep_freed_memory()
         check_against_stock(self.network, model)
 
     def answer(self, questions: Sequence[tuple[Edit | InPlace, Iterable[Query]]]) -> list[Answers]:

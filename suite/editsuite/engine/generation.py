@@ -50,7 +50,7 @@ def generate(
         hidden = network.run(pack, overlay, read=last.tokens, memory=memory)[0][last.slots]
         decoding = _Decoding(pack, memory, owners, steps, network.architecture.max_positions)
         draws = torch.stack([draft.draws(steps) for draft in batch], dim=1).to(network.device)
-        written = []
+        written: list[Tensor] = []
         for step in range(steps):
             if step:
                 hidden, _ = network.run(decoding.append(written[-1]), overlay)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import torch
 from transformers import (
@@ -40,14 +40,15 @@ class ModelSource:
         if (dtype := str(self.args.pop("dtype", "float32")).removeprefix("torch.")) not in _DTYPES:
             raise EditSuiteError(unknown("dtype", dtype, _DTYPES))
 
-        self._model = None if isinstance(model, str) else model
+        self._model: PreTrainedModel | None = None
         if isinstance(model, str):
             self.name, self.device = model, _device(device)
-            with self._reading("model"):
-                config = AutoConfig.from_pretrained(model, **self._hub_args)
-                with torch.device("meta"):
-                    trusted = self.args.get("trust_remote_code", False)
-                    model = AutoModelForCausalLM.from_config(config, trust_remote_code=trusted)
+            skeleton = self._skeleton()
+            saved = skeleton.config.dtype or torch.float32
+            self.dtype: torch.dtype = getattr(
+                torch, str(saved if dtype == "auto" else dtype).removeprefix("torch.")
+            )
+            self._check_fits(skeleton)
         elif not isinstance(model, PreTrainedModel):
             raise EditSuiteError(
                 f"The model must be a name or a transformers model, not a {type(model).__name__}."
@@ -57,31 +58,22 @@ class ModelSource:
         elif not (tokenizer or model.name_or_path):
             raise EditSuiteError("This model has no name to find its tokenizer by: pass tokenizer= too.")
         else:
-            self.name, self.device = model.name_or_path or type(model).__name__, model.device
+            self._model = skeleton = model
+            self.name, self.device, self.dtype = (
+                model.name_or_path or type(model).__name__,
+                model.device,
+                model.dtype,
+            )
 
-        self.architecture = Architecture.of(model)
-        if self._model is None:
-            self.dtype = (model.config.dtype or torch.float32) if dtype == "auto" else getattr(torch, dtype)
-            self._check_fits(model)
-        else:
-            self.dtype = model.dtype
+        self.architecture = Architecture.of(skeleton)
         with self._reading("tokenizer of"):
             stock = tokenizer or AutoTokenizer.from_pretrained(self.name, **self._hub_args)
         self.tokenizer = Tokenizer(stock, self.architecture.max_positions)
 
     def load(self, progress: Progress | None = None) -> Engine:
-        model, progress = self._model, progress or Progress()
-        if model is None:
-            with progress.timed("load"), self._reading("weights of"):
-                model, report = AutoModelForCausalLM.from_pretrained(
-                    self.name, dtype=self.dtype, output_loading_info=True, **self._hub_args
-                )
-            if missing := sorted(report["missing_keys"]):  # transformers would fill them in at random
-                raise EditSuiteError(
-                    f"{self.name} lacks {len(missing)} of its weights, such as {missing[0]}."
-                )
-            model = model.to(self.device)
-        return Engine(model, self.tokenizer.stock, progress)
+        progress = progress or Progress()
+        with progress.timed("load"):
+            return Engine(self._model or self._with_weights(), self.tokenizer.stock, progress)
 
     def info(self, engine: Engine) -> ModelInfo:
         return ModelInfo(
@@ -92,11 +84,28 @@ class ModelSource:
             args={key: value for key, value in self.args.items() if key != "token"},
         )
 
+    def _skeleton(self) -> PreTrainedModel:
+        with self._reading("model"), torch.device("meta"):
+            config = AutoConfig.from_pretrained(self.name, **self._hub_args)
+            trusted = self._hub_args["trust_remote_code"]
+            return cast(PreTrainedModel, AutoModelForCausalLM.from_config(config, trust_remote_code=trusted))
+
+    def _with_weights(self) -> PreTrainedModel:
+        with self._reading("weights of"):
+            loaded: Any = AutoModelForCausalLM.from_pretrained(
+                self.name, dtype=self.dtype, output_loading_info=True, **self._hub_args
+            )
+            model: PreTrainedModel = loaded[0].to(self.device)
+        if missing := sorted(loaded[1]["missing_keys"]):  # transformers has filled them in at random
+            raise EditSuiteError(f"{self.name} lacks {len(missing)} of its weights, such as {missing[0]}.")
+        return model
+
     def _check_fits(self, model: PreTrainedModel) -> None:
         needed, free = model.num_parameters() * self.dtype.itemsize, free_bytes(self.device)
         if needed > free:
             raise EditSuiteError(
-                f"{self.name} needs {needed / 1e9:.1f} GB in {self.dtype} and {self.device} has {free / 1e9:.1f} GB free."
+                f"{self.name} needs {needed / 1e9:.1f} GB in {self.dtype} "
+                f"and {self.device} has {free / 1e9:.1f} GB free."
             )
 
     @property

@@ -1,5 +1,7 @@
 """Sizes batches in bytes."""
 
+import ctypes
+import platform
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
@@ -23,6 +25,18 @@ def free_bytes(device: torch.device) -> int:
         unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return int(torch.cuda.mem_get_info(device)[0] + unused)
     return int(psutil.virtual_memory().available)
+
+
+def keep_freed_memory() -> None:
+    """Has glibc reuse large blocks, in this whole process.
+
+    By default it maps each large tensor afresh, and the page faults cost up to a third of a training step.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, most_mappings = -1, -4  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(most_mappings, 0)
 
 
 def can_repack(model: PreTrainedModel) -> bool:

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface, PreTrainedModel
 from transformers.activations import NewGELUActivation
 
+from editsuite.engine.activation import TanhGelu
 from editsuite.engine.architecture import Architecture, is_projection, weight_of
 from editsuite.engine.attention import AttentionSettings
 from editsuite.engine.memory import can_repack
@@ -49,8 +50,8 @@ class Network:
                 self._model.set_submodule(name, _Projection(name, _frozen(module, repack)))
             elif module is head and is_projection(module):
                 self._model.set_submodule(name, _Head(_frozen(module, repack)))
-            elif isinstance(module, NewGELUActivation):  # the same function in one kernel instead of eight
-                self._model.set_submodule(name, nn.GELU(approximate="tanh"))
+            elif isinstance(module, NewGELUActivation):
+                self._model.set_submodule(name, TanhGelu())
 
         self._blocks = list(self._model.get_submodule(architecture.blocks).children())
         self._calls: list[tuple[Tensor, tuple[Any, ...], dict[str, Any]]] = []

@@ -174,4 +174,4 @@ def padded(lists: Sequence[Sequence[int]], device: torch.device) -> tuple[Tensor
 
 def gather(x: Tensor, index: Tensor) -> Tensor:
     """`x[index]`, with a much cheaper backward pass."""
-    return x.index_select(0, index.flatten()).unflatten(0, index.shape)
+    return x.index_select(0, index.flatten()).view(*index.shape, *x.shape[1:])

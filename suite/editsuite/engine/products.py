@@ -9,7 +9,7 @@ from torch import Tensor
 
 # Measured on AVX2: oneDNN with a repacked weight is up to 2.4 times as fast as the default (MKL) below this
 # many rows and no faster above. With AVX-512 it wins at any size on AMD, where MKL does not use those units.
-_FEW_ROWS = 2**31 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 512
+_FEW_ROWS = 2**31 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 320
 
 
 def supports_repacking(device: torch.device, dtype: torch.dtype) -> bool:
@@ -32,7 +32,7 @@ class FrozenWeight:
 
     def __call__(self, x: Tensor) -> Tensor:
         if self.repack and 0 < len(x) < _FEW_ROWS:
-            product: Tensor = _RepackedProduct.apply(x, self)
+            product: Tensor = _RepackedProduct.apply(x, self)  # type: ignore[no-untyped-call]
             return product
         return x @ self.weight if self.bias is None else torch.addmm(self.bias, x, self.weight)
 

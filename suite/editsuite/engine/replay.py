@@ -38,7 +38,7 @@ class Line:
 
 
 class Replay:
-    """Keeps the keys and values of the frozen tokens, and the other tokens' states on entering block `start`."""
+    """Keeps the frozen tokens' keys and values, and the other tokens' states on entering block `start`."""
 
     @torch.no_grad()
     def __init__(

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 
 from transformers import PreTrainedTokenizerBase
 
@@ -56,7 +57,7 @@ class Tokenizer:
         """The target's tokens are those that the whole sentence has beyond the prompt's."""
         prompt = prompt.rstrip(" ")
         whole = self.encode(f"{prompt} {target.strip()}")
-        shared = len(commonprefix([self.encode(prompt), whole]))
+        shared = sum(takewhile(bool, map(eq, self.encode(prompt), whole)))
         if not 0 < shared < len(whole):
             raise EditSuiteError(f"the prompt {prompt!r} or its target {target!r} has no tokens")
         self.check_length(len(whole) - 1)

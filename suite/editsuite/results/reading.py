@@ -70,7 +70,7 @@ def aggregate(run: Run, column: Column) -> Aggregate:
     values = run.ok.get(column.name, pd.Series()).dropna().astype(float)
     return Aggregate(
         mean=values.mean() if len(values) else None,
-        stderr=values.sem() if len(values) > 1 else None,
+        stderr=values.std() / len(values) ** 0.5 if len(values) > 1 else None,
         n=len(values),
         description=column.description,
         higher_is_better=column.higher_is_better,

@@ -1,32 +1,52 @@
 """Carries out a model's jobs, and sets the finished runs side by side."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from editsuite.analysis import Results, analyze_runs
 from editsuite.catalog.presets import DERIVED
-from editsuite.contracts import Run
-from editsuite.engine import Engine, ModelSource, Progress
+from editsuite.contracts import EditSuiteError, Run
+from editsuite.engine import ModelSource, Progress
 from editsuite.runner.loop import Loop
 from editsuite.runner.plan import Job
 
 
 def execute(
-    source: ModelSource, engine: Engine, jobs: Sequence[Job], output_path: Path, batch_size: int | None
+    plans: Sequence[tuple[ModelSource, Sequence[Job]]],
+    output_path: Path,
+    batch_size: int | None,
+    progress: Progress,
+    skip: Callable[[str, EditSuiteError], None] | None = None,
 ) -> list[Results]:
-    """Each run ends by writing its own report."""
-    finished = []
-    for job in jobs:
-        engine.progress.say(f"{source.name} | {headline(job)}", "bold")
-        loop = Loop(job, engine, source.info(engine), output_path, batch_size)
-        with loop.folder.locked():
-            run = loop.run()
-            results = analyze_runs([run], run.config.task.analyzers)
-            run.record.analyses = results.to_json()
-            loop.folder.write_record(run.record)
-            results.write(run.path)
-        finished.append(results)
+    """Loads each model once. One that cannot be loaded is an error, or is handed to `skip`."""
+    finished: list[Results] = []
+    for source, jobs in plans:
+        if finished:
+            gc.collect()  # the model before
+        try:
+            engine = source.load(progress)
+        except EditSuiteError as error:
+            if skip is None:
+                raise
+            skip(source.name, error)
+            continue
+        for job in jobs:
+            progress.say(f"{source.name} | {headline(job)}", "bold")
+            finished.append(_finish(Loop(job, engine, source.info(engine), output_path, batch_size)))
+        del engine
     return finished
+
+
+def _finish(loop: Loop) -> Results:
+    """Each run ends by writing its own report."""
+    with loop.folder.locked():
+        run = loop.run()
+        results = analyze_runs([run], run.config.task.analyzers)
+        run.record.analyses = results.to_json()
+        loop.folder.write_record(run.record)
+        results.write(run.path)
+    return results
 
 
 def headline(job: Job) -> str:

@@ -52,16 +52,16 @@ def run(
     from editsuite.engine import ModelSource, Progress
     from editsuite.runner.execution import announce, combine, execute
 
-    models = names("--model", model) if isinstance(model, str | os.PathLike | list | tuple) else [model]
+    models: Sequence[Any] = (
+        names("--model", model) if isinstance(model, str | os.PathLike | list | tuple) else [model]
+    )
     sources = [ModelSource(m, settings("--model_args", model_args), device, tokenizer) for m in models]
     plans = [(source, grid.jobs(source)) for source in sources]
 
     progress = Progress(quiet)
     if grid.unused:
         progress.say(f"Not used from --hparams: {', '.join(grid.unused)}.", "dim")
-    finished = [
-        r for source, jobs in plans for r in execute(source, source.load(progress), jobs, output, batch_size)
-    ]
+    finished = execute(plans, output, batch_size, progress)
     if len(finished) == 1:
         results, folder = finished[0], finished[0].runs[0].path
     else:

@@ -65,7 +65,7 @@ class Loop:
         by_id = {row["case_id"]: row for row in self.folder.rows()}
         self.folder.replace_rows(by_id[case.case_id] for case in cases)
         run = load_run(self.folder.path)
-        columns = [column for source in (*self.metrics, self.editor) for column in source.columns]
+        columns = [*(column for metric in self.metrics for column in metric.columns), *self.editor.columns]
         run.record.aggregates = {column.name: aggregate(run, column) for column in columns}
         run.record.finished = True
         self._save(run.record)

@@ -91,14 +91,14 @@ class Grid:
             choice for name in self.editors for choice in self._settings(name, source, paper_where_known)
         ]
         return [
-            Job(workload, *choice, seed, self.edits_per_update)
-            for workload, choice, seed in product(self.workloads, choices, self.seeds)
+            Job(workload, editor, hparams, info, seed, self.edits_per_update)
+            for workload, (editor, hparams, info), seed in product(self.workloads, choices, self.seeds)
         ]
 
     def _settings(
         self, name: str, source: ModelSource, paper_where_known: bool
     ) -> Iterator[tuple[type[Editor[Any]], Hparams, EditorInfo]]:
-        """An editor's settings at each point of the sweep. In a grid, each editor takes the keys that it has."""
+        """An editor's settings at each point of the sweep. In a grid, each takes the keys that it has."""
         entry, editor = self.editors[name]
         schema, shape = editor.hparams_type, source.architecture
         preset = find_preset(name, shape, paper=True) if self.paper or paper_where_known else None
@@ -117,7 +117,7 @@ class Grid:
             if (values := hparams.model_dump(mode="json")) not in seen:
                 seen.append(values)
                 overrides = {key: values[key] for key in overrides}
-                identity = entry.id.model_dump() | {"name": name}
+                identity: dict[str, Any] = entry.id.model_dump() | {"name": name}
                 yield (
                     editor,
                     hparams,

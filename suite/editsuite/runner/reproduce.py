@@ -61,15 +61,7 @@ def reproduce(
     if plans:
         _say_plan(progress, plans)
 
-    finished = []
-    for source, jobs in plans:
-        try:
-            engine = source.load(progress)
-        except EditSuiteError as error:
-            skip(source.name, error)
-        else:
-            finished += execute(source, engine, jobs, output, batch_size)
-            del engine  # before the next model is loaded
+    finished = execute(plans, output, batch_size, progress, skip)
     if not finished:
         raise EditSuiteError(
             f"No model could be loaded. {' '.join(skipped) if quiet else 'The reasons are above.'}"

@@ -62,7 +62,7 @@ def load_workloads(
     if folder and not folder.is_dir():
         raise EditSuiteError(f"--data_dir: there is no folder {folder}.")
 
-    workloads = []
+    workloads: list[Workload] = []
     for task in [
         task for name in arguments.names("--task", tasks) for task in find_tasks(name, include_path)
     ]:
