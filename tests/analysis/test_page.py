@@ -1,5 +1,6 @@
 """report.html in a real browser, offline."""
 
+import re
 import shutil
 
 import pytest
@@ -55,7 +56,7 @@ def test_users_text_stays_text(page):
 def test_sorting_is_numeric_with_missing_values_last(page):
     expected = sorted(row["efficacy"] for row in SAMPLES if "efficacy" in row)
     for order in (expected, expected[::-1]):
-        page.click("#cases th button:text-is('efficacy')")
+        page.locator("#cases th button", has_text=re.compile("^efficacy$")).click()
         assert list(map(float, column(page, "efficacy"))) == pytest.approx(order[:200], abs=6e-4)
     page.click("#more")
     assert column(page, "case_id")[219:] == ["7"]

@@ -68,7 +68,7 @@ def _redraw(
         for key, outcome in each.items()
     ]
     table = Table(subject, rows, NOTE, name, keys=("model", "task", "editor", "NLL"))
-    return Analysis(list(_changes(subject, outcomes)), [table], skipped=_skipped(families))
+    return Analysis(list(_changes(subject, outcomes)), [table], skipped=list(_skipped(name, families)))
 
 
 def _correlation(unit: Unit, suffix: str, controls: Sequence[str]) -> Row:
@@ -92,11 +92,14 @@ def _by_unit(families: Mapping[str, Family[Unit]]) -> dict[Unit, dict[str, Outco
     return outcomes
 
 
-def _skipped(families: Mapping[str, Family[Unit]]) -> list[Skip]:
+def _skipped(name: str, families: Mapping[str, Family[Unit]]) -> Iterator[Skip]:
     """A unit that fails under the paper's definition gives that reason alone."""
-    main = families["mean"].skipped
-    others = (skip for family in families.values() for skip in family.skipped)
-    return [*main, *(skip for skip in others if skip.scope not in {first.scope for first in main})]
+    failed = {skip.scope for skip in families["mean"].skipped}
+    for key, family in families.items():
+        for skip in family.skipped:
+            if key == "mean" or skip.scope not in failed:
+                news = skip.applicable and key != "mean"  # the main analysis has said that already
+                yield Skip(f"{name}, with the {key}: {skip.reason}", skip.scope, news)
 
 
 def _changes(subject: str, outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:

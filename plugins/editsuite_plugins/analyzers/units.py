@@ -22,7 +22,7 @@ class Undefined(Exception):
 
 
 class NotApplicable(Undefined):
-    """The run was never meant for the statistic."""
+    """The run holds nothing that the statistic is about."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Unit:
     def having(self, *columns: str) -> pd.DataFrame:
         """The cases with a value in each of the columns."""
         if self.cases.empty:
-            raise Undefined("no case succeeded (n = 0)")
+            raise NotApplicable("no case succeeded (n = 0)")
         for column in columns:
             if column not in self.cases or self.cases[column].isna().all():
                 raise NotApplicable(f"no case has a value for {column}")

@@ -52,7 +52,8 @@ function heading(column) {
   };
   const ariaSort = sorted ? (view.direction > 0 ? "ascending" : "descending") : null;
   const className = column.numeric ? "number" : "";
-  return element("th", { className, ariaSort }, element("button", { onclick }, column.name));
+  const breakable = column.name.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]);
+  return element("th", { className, ariaSort }, element("button", { onclick }, ...breakable));
 }
 
 function cell(value, column) {
