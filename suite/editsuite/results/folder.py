@@ -44,8 +44,10 @@ class RunFolder:
             yield
 
     def record(self) -> Record:
-        """The stored record, or a new one."""
-        return read_record(self.path) if (self.path / RECORD).exists() else Record(config=self.config)
+        """The stored record, or a new one. What the hash leaves out, such as the analyzers, is renewed."""
+        if not (self.path / RECORD).exists():
+            return Record(config=self.config)
+        return read_record(self.path).model_copy(update={"config": self.config})
 
     def write_record(self, record: Record) -> None:
         with replacing(self.path / RECORD) as scratch:

@@ -42,8 +42,8 @@ def settings(option: str, given: Settings) -> dict[str, Any]:
             raise EditSuiteError(f"{option} takes key=value, not {pair!r}.")
         if key in found:
             raise EditSuiteError(f"{option} gives {key} twice.")
-        try:
-            values = yaml.safe_load(f"[{text}]")
+        try:  # a commit's hash can be all digits, and YAML reads 0123456 as octal
+            values = yaml.load(f"[{text}]", yaml.BaseLoader if key == "revision" else yaml.SafeLoader)
         except yaml.YAMLError as error:
             raise EditSuiteError(f"{option}: cannot read {text!r} as a value of {key}.") from error
         found[key] = values[0] if len(values) == 1 else values

@@ -64,6 +64,7 @@ class Loop:
 
         by_id = {row["case_id"]: row for row in self.folder.rows()}
         self.folder.replace_rows(by_id[case.case_id] for case in cases)
+        self.folder.write_record(record)
         run = load_run(self.folder.path)
         columns = [*(column for metric in self.metrics for column in metric.columns), *self.editor.columns]
         run.record.aggregates = {column.name: aggregate(run, column) for column in columns}
