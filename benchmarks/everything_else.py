@@ -1,0 +1,158 @@
+"""Times what is not bulk editing, through the command line and through Python, each in a fresh process.
+
+The command's time includes starting Python and importing torch and transformers; the call's does not.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from baseline import matching, time_inside
+from harness import (
+    EDITSUITE,
+    Bench,
+    Measured,
+    bench_for,
+    in_fresh_process,
+    now,
+    parser,
+    print_header,
+    print_row,
+    time_call,
+    time_command,
+    time_process,
+)
+
+Timer = Callable[[dict[str, Any]], Measured]
+Report = Callable[..., None]
+TIMERS: dict[str, Timer] = {"cli": time_command, "python": lambda o: in_fresh_process(time_call, o)}
+
+
+def report(via: str, item: str, ours: float, beside: str = "", theirs: float = 0, note: str = "") -> None:
+    baseline = (f"{theirs:.2f}", f"{theirs / ours:.2f}x") if beside else ("", "")
+    print_row(item, via, f"{ours:.2f}", beside, *baseline, note)
+
+
+def phase(measured: Measured, *names: str) -> float:
+    return sum(run.record.timings.get(name, 0) for run in measured.runs for name in names)
+
+
+def warm(bench: Bench, editors: str) -> None:
+    """Puts the covariances in the cache, so that the first run to be timed does not pay for them."""
+    if locating := [editor for editor in editors.split(",") if editor in ("rome", "memit")]:
+        in_fresh_process(time_call, bench.options(",".join(locating), [0]))
+
+
+def single(bench: Bench, timer: Timer, say: Report) -> None:
+    for editor in bench.args.editors.split(","):
+        ours = timer(bench.options(editor, [0]))
+        bridged = timer(matching(bench, ours.runs[0], [0]))
+        inside = in_fresh_process(time_inside, matching(bench, ours.runs[0], [0]))
+        say(f"One {editor} edit, whole run", ours.seconds, "EasyEdit through the bridge", bridged.seconds)
+        say(f"One {editor} edit, editing alone", phase(ours, "edit"), "its apply function", inside.seconds)
+
+
+def lm_eval_nlls(args: Any, task: Path) -> tuple[dict[int, float], list[float]]:
+    """Seconds by batch size, and the NLLs: each case's new target, then its true one."""
+    model_type = import_module("lm_eval.models.huggingface").HFLM
+    instance = import_module("lm_eval.api.instance").Instance
+    requests = [
+        instance("loglikelihood", {}, (r["prompt"].replace("{}", r["subject"]), f" {r[target]['str']}"), 0)
+        for r in (record["requested_rewrite"] for record in json.loads(task.read_bytes()))
+        for target in ("target_new", "target_true")
+    ]
+    seconds = {}
+    for size in args.lm_eval_batch_sizes:
+        model = model_type(args.model, device=args.device, dtype=args.dtype, batch_size=size)
+        start = now()
+        answers = model.loglikelihood(requests, disable_tqdm=True)
+        seconds[size] = now() - start
+    return seconds, [-log_probability for log_probability, _ in answers]
+
+
+def scoring(bench: Bench, timer: Timer, say: Report) -> None:
+    count = bench.args.scored_cases
+    options = bench.options("none", range(count), metrics="perplexingness")
+    seconds, nlls = in_fresh_process(lm_eval_nlls, bench.args, options["task"])
+    ours, best = timer(options), min(seconds, key=seconds.__getitem__)
+    our_nlls = ours.runs[0].samples[["perplexingness_sum", "true_nll_before_sum"]].to_numpy().ravel()
+    note = f"NLLs differ by {abs(our_nlls - nlls).max():.1e} at most; whole run {ours.seconds:.1f} s"
+    say(f"Scoring {count} cases", phase(ours, "score"), f"lm-eval, batch {best}", seconds[best], note)
+
+
+def covariance(bench: Bench, timer: Timer, say: Report) -> None:
+    with patch.dict(os.environ, EDITSUITE_CACHE=str(bench.folder())):
+        cold, cached = (timer(bench.options("memit", [0])) for _ in range(2))
+    tokens = cold.runs[0].record.prepared["covariance"]["tokens"]
+    note = f"{tokens:,} tokens; {phase(cached, 'prepare'):.1f} s from the cache; {cold.peak_gb:.1f} GB"
+    say("Preparing MEMIT from cold", phase(cold, "prepare"), note=note)
+
+
+def update(bench: Bench, timer: Timer, say: Report) -> None:
+    count = bench.args.update_size
+    ours = timer(bench.options("memit", range(count), edits_per_update=count))
+    note = f"{ours.seconds / count:.3f} s an edit; {ours.peak_gb:.1f} GB"
+    say(f"{count} edits in one MEMIT update", ours.seconds, note=note)
+
+
+def grid(bench: Bench, timer: Timer, say: Report) -> None:
+    editors, cases = bench.args.editors, range(bench.args.grid_cases)
+    together = timer(bench.options(editors, cases))
+    apart = [timer(bench.options(editor, cases)) for editor in editors.split(",")]
+    note = f"scoring {phase(together, 'score'):.2f} s against {sum(phase(m, 'score') for m in apart):.2f} s"
+    total = sum(measured.seconds for measured in apart)
+    say(f"A grid of {editors} on {len(cases)} cases", together.seconds, "separate runs", total, note)
+
+
+def startup(bench: Bench, timer: Timer, say: Report) -> None:
+    python = (sys.executable, "-c")
+    light = [*EDITSUITE, "list-plugins"] if timer is time_command else [*python, "import editsuite"]
+    say(f"`{light[-1]}`", time_process(light).seconds)
+    loading = f"import transformers; transformers.AutoModelForCausalLM.from_pretrained({bench.args.model!r})"
+    ours = timer(bench.options("none", [0])).seconds
+    baseline = ("loading the model alone", time_process([*python, loading]).seconds)
+    say("Scoring one case, whole run", ours, *(baseline if timer is time_command else ()))
+
+
+def scaling(bench: Bench, timer: Timer, say: Report) -> None:
+    few, many = bench.args.sizes
+    for editor in bench.args.editors.split(","):
+        small, large = (timer(bench.options(editor, range(count))) for count in (few, many))
+        linear = small.seconds + phase(small, "edit", "score") * (many / few - 1)
+        note = f"{few} cases: {small.seconds:.1f} s, {small.peak_gb:.1f} GB; {many}: {large.peak_gb:.1f} GB"
+        say(f"{editor} on {many} cases", large.seconds, f"linear growth from {few}", linear, note)
+
+
+ITEMS = {item.__name__: item for item in (single, scoring, covariance, update, grid, startup, scaling)}
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--only", nargs="+", choices=ITEMS, default=list(ITEMS), help="what to time")
+    options.add_argument("--via", nargs="+", choices=TIMERS, default=list(TIMERS), help="how to run it")
+    options.add_argument("--scored_cases", type=int, default=2000, help="for scoring")
+    options.add_argument("--lm_eval_batch_sizes", type=int, nargs="+", default=[32], help="the best counts")
+    options.add_argument("--update_size", type=int, default=1000, help="for update")
+    options.add_argument("--grid_cases", type=int, default=20, help="for grid")
+    options.add_argument("--sizes", type=int, nargs=2, default=[200, 2000], help="for scaling")
+    args = options.parse_args()
+
+    with bench_for(args) as bench:
+        if {"single", "grid", "scaling"} & set(args.only):
+            warm(bench, args.editors)
+        if "update" in args.only:
+            warm(bench, "memit")
+        print_header("Item", "Through", "Ours, s", "Beside", "Its s", "Ratio", "Notes")
+        for item in args.only:
+            for via in args.via:
+                ITEMS[item](bench, TIMERS[via], partial(report, via))
+
+
+if __name__ == "__main__":
+    main()
