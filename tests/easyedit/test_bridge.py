@@ -58,9 +58,7 @@ def tiny_model(seed=0):
 
 
 @pytest.fixture
-def run(tokenizer, tmp_path, monkeypatch):
-    monkeypatch.setenv("EDITSUITE_CACHE", str(tmp_path.parent / "easyedit-cache"))
-
+def run(tokenizer, tmp_path):
     def run(editor, hparams, facts=FACTS, model=None, **options):
         folder = Path(mkdtemp(dir=tmp_path))
         (folder / "facts.json").write_text(json.dumps(facts))
