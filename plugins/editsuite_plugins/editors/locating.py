@@ -22,7 +22,7 @@ class LocatingHparams(ValueSearchHparams, CovarianceHparams):
     def check(self, architecture: Architecture) -> None:
         super().check(architecture)
         if self.mom2_adjustment:
-            self.corpus(architecture)
+            covariance_source(self.corpus(architecture), self.layers, architecture)
 
     def operations(self, architecture: Architecture, requests: int) -> float:
         sampled = 1 + sum(count for _, count in self.context_template_length_params)

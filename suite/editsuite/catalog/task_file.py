@@ -13,9 +13,9 @@ from typing import Any
 
 import yaml
 from pydantic import ValidationError
-from yaml.constructor import ConstructorError
 
 from editsuite.contracts import EditSuiteError, Task, describe, digest, explain, read_yaml
+from editsuite.contracts.storage import YamlLoader
 from editsuite.contracts.task import TaskMetadata
 
 BUILT_IN = Path(str(files("editsuite.tasks")))
@@ -65,11 +65,9 @@ def _over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in base.items() if key not in stale} | own
 
 
-def _loader(folder: Path, import_functions: bool) -> type[yaml.SafeLoader]:
-    class Loader(yaml.SafeLoader):
-        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            _refuse_repeated_keys(node)
-            return super().construct_mapping(node, deep)
+def _loader(folder: Path, import_functions: bool) -> type[YamlLoader]:
+    class Loader(YamlLoader):
+        """A class for each folder, since PyYAML keeps constructors on the class."""
 
     def construct_function(loader: Loader, node: yaml.ScalarNode) -> Callable[[Any], Any]:
         function = _Function(construct_text(loader, node), folder)
@@ -82,15 +80,6 @@ def _loader(folder: Path, import_functions: bool) -> type[yaml.SafeLoader]:
     for kind in ("float", "timestamp"):  # `version: 1.10` is not 1.1
         Loader.add_constructor(f"tag:yaml.org,2002:{kind}", construct_text)
     return Loader
-
-
-def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
-    seen = set()
-    for key, _ in node.value:
-        if isinstance(key, yaml.ScalarNode):
-            if key.value in seen:
-                raise ConstructorError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
-            seen.add(key.value)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from editsuite.contracts.case import Request
 from editsuite.contracts.edit import Edit, InPlace
@@ -34,6 +34,14 @@ class Hparams(BaseModel):
 
     unused: ClassVar[frozenset[str]] = frozenset()
     """Keys that other tools' files carry and that decide nothing here. A file may hold them."""
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_no_number(cls, given: Any, read: Callable[[Any], Any]) -> Any:
+        value = read(given)
+        if given is True and type(value) in (int, float):
+            raise ValueError("give a number")
+        return value
 
     @classmethod
     def derive(cls, architecture: Architecture) -> dict[str, Any]:

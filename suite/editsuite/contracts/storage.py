@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import yaml
 from platformdirs import user_cache_path
+from yaml.constructor import ConstructorError
 
 from editsuite.contracts.errors import EditSuiteError
 
@@ -42,7 +43,19 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def read_yaml(path: Traversable, loader: type[yaml.SafeLoader] = yaml.SafeLoader) -> dict[str, Any]:
+class YamlLoader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise ConstructorError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Traversable, loader: type[YamlLoader] = YamlLoader) -> dict[str, Any]:
     """A YAML or JSON file of `key: value` pairs."""
     try:
         content = yaml.load(path.read_bytes(), loader)

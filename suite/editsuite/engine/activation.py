@@ -24,7 +24,8 @@ class _BySigmoid(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         linear = x.new_tensor(_LINEAR)
-        gate = torch.addcmul(linear, x, x, value=_CUBIC).mul_(x).sigmoid_()
+        # The floor, at a gate of 4e-18, keeps out subnormal numbers, which some processors are slow on.
+        gate = torch.addcmul(linear, x, x, value=_CUBIC).mul_(x).clamp_(min=-40).sigmoid_()
         y = x * gate
         if ctx.needs_input_grad[0]:
             inner = torch.addcmul(linear, x, x, value=3 * _CUBIC)

@@ -14,6 +14,7 @@ from editsuite.engine import cache
 from editsuite.engine.architecture import Architecture
 from editsuite.engine.corpus import Corpus, check_enough
 from editsuite.engine.engine import Engine
+from editsuite.engine.memory import release_freed_memory
 from editsuite.engine.packing import Pack, Row
 
 _RIDGE = 1e-6  # relative to each diagonal entry, and about the rounding error of an fp32 moment
@@ -53,6 +54,7 @@ def covariances(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[i
     stored = {layer: cache.load("covariance", [key, layer]) for layer in layers}
     computed = _moments(engine, [layer for layer in layers if stored[layer] is None], corpus)
     found = {}
+    release_freed_memory()
     for layer in layers:
         entry = stored.pop(layer) or computed[layer]
         found[layer] = Covariance(entry["moment"], int(entry["tokens"]), engine.device)
@@ -85,6 +87,7 @@ def _moments(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[int,
     rows = corpus.rows(engine) if corpus.kind == "hub" else list(corpus.rows(engine))
     total = sum(map(len, rows)) if isinstance(rows, list) else corpus.tokens
     tokens = 0
+    release_freed_memory()
     with engine.progress.bar("Computing the covariance (tokens)", total) as advance:
         for batch in engine.budget.fill(
             rows, lambda row: engine.budget.cost(len(row), trained_blocks=len(layers))

@@ -1,6 +1,8 @@
 """A loaded model, and the answers to queries about it under any number of edits."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
@@ -18,7 +20,16 @@ from editsuite.engine.progress import Progress
 from editsuite.engine.scoring import score
 from editsuite.engine.tokens import Tokenizer
 
+_Question = tuple[Edit | InPlace, Query]
+
 _NO_EDIT = Edit()
+
+
+def _route(edit: Edit | InPlace, query: Query) -> _Question:
+    """Whom to ask. Under an edit that changes nothing, that is the unedited model."""
+    if query.edited and (isinstance(edit, InPlace) or edit.deltas or edit.prefix):
+        return edit, query
+    return _NO_EDIT, replace(query, edited=False)
 
 
 class Engine:
@@ -34,34 +45,40 @@ class Engine:
         self.network = Network(model, self.architecture)
         self.budget = Budget(self.architecture, self.device)
         self.progress = progress or Progress()
-        self._unedited: dict[Query, Scored | str] = {}
+        self._unedited: dict[_Question, Scored | str] = {}
         if self.device.type == "cpu":
             keep_freed_memory()
         check_against_stock(self.network, model)
 
     def answer(self, questions: Sequence[tuple[Edit | InPlace, Iterable[Query]]]) -> list[Answers]:
         """For each edit, the answers to its queries. Those about the unedited model are remembered."""
-        asked: dict[tuple[Edit | InPlace, Query], None] = {}
-        subjects = []
-        for edit, queries in questions:
-            changes = isinstance(edit, InPlace) or edit.deltas or edit.prefix
-            subjects.append({query: edit if query.edited and changes else _NO_EDIT for query in queries})
-            asked.update(dict.fromkeys((subject, query) for query, subject in subjects[-1].items()))
+        routes = [{query: _route(edit, query) for query in queries} for edit, queries in questions]
+        asked = [
+            key
+            for key in dict.fromkeys(k for route in routes for k in route.values())
+            if key not in self._unedited
+        ]
 
-        found: dict[tuple[Edit | InPlace, Query], Scored | str] = {}
-        new = [(_NO_EDIT, query) for edit, query in asked if edit is _NO_EDIT and query not in self._unedited]
-        self._unedited.update({query: answer for (_, query), answer in self._batched(new).items()})
-        found.update(
-            self._batched([(e, q) for e, q in asked if isinstance(e, Edit) and e is not _NO_EDIT]).items()
-        )
+        found: dict[_Question, Scored | str] = {}
+        for unedited in (True, False):  # apart, since an overlay costs as much for rows that it leaves alone
+            batch = [(e, query) for e, query in asked if isinstance(e, Edit) and (e is _NO_EDIT) == unedited]
+            (self._unedited if unedited else found).update(self._batched(batch).items())
         for method in dict.fromkeys(edit for edit, _ in asked if isinstance(edit, InPlace)):
             found.update(self._alone(method, [query for edit, query in asked if edit is method]).items())
-        return [
-            Answers(
-                {q: self._unedited[q] if edit is _NO_EDIT else found[edit, q] for q, edit in subject.items()}
-            )
-            for subject in subjects
-        ]
+
+        known = ChainMap(found, self._unedited)
+        return [Answers({query: known[key] for query, key in route.items()}) for route in routes]
+
+    def answer_ahead(self, queries: Iterable[Query]) -> None:
+        """Answers those about the unedited model now. In sorted order, far more of them share their start."""
+        new = [q for q in dict.fromkeys(queries) if not q.edited and (_NO_EDIT, q) not in self._unedited]
+        if not new:
+            return
+        new.sort(key=lambda query: query.prompt)
+        with self.progress.bar("Scoring the unedited model (texts)", len(new)) as advance:
+            for start in range(0, len(new), 1024):
+                self.answer([(_NO_EDIT, chunk := new[start : start + 1024])])
+                advance(len(chunk))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -82,7 +82,7 @@ def fine_tune(
         for batch, (parts, replay) in enumerate(batches):
             stepping = sorted(training & parts.keys())
             nll = torch.zeros(count, device=engine.device)
-            for stage in replay.stages(stepping):
+            for stage in replay.stages(stepping, whole=True):  # dropout follows a token's place in its edit
                 overlay, read = adapter.overlay(epoch, batch), stage.readout.tokens
                 final, _ = engine.network.run(
                     stage.pack, overlay, hidden=stage.hidden, start=start, read=read

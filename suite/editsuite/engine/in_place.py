@@ -1,8 +1,10 @@
 """The one helper for methods that write into the weights or add modules."""
 
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -29,13 +31,27 @@ class Snapshot:
         """Modules, hooks and flags that the method adds go away with the view that it was given."""
         device = self.model.device
         try:
-            with torch.random.fork_rng([device] if device.type == "cuda" else []), torch.enable_grad():
-                torch.manual_seed(edit.seed)
+            with _seeded(edit.seed, device), torch.enable_grad():
                 edited = edit.apply(view_of(self.model).eval())
             yield StockModel(edited.eval(), device)
         finally:
             for weight, saved in zip(self.model.parameters(), self.weights, strict=True):
                 weight.detach().copy_(saved)
+
+
+@contextmanager
+def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seeds the global generators of Python, NumPy and torch, and then gives the caller's back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+            torch.manual_seed(seed)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 class StockModel:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, cast
 
 import torch
@@ -12,6 +13,7 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.utils.logging import set_tqdm_hook
 
 from editsuite.contracts import EditSuiteError, ModelInfo, unknown
 from editsuite.engine.architecture import Architecture
@@ -85,13 +87,15 @@ class ModelSource:
         )
 
     def _skeleton(self) -> PreTrainedModel:
+        if (self.name.startswith(".") or Path(self.name).is_absolute()) and not Path(self.name).is_dir():
+            raise EditSuiteError(f"Cannot load the model: there is no folder {self.name}.")
         with self._reading("model"), torch.device("meta"):
             config = AutoConfig.from_pretrained(self.name, **self._hub_args)
             trusted = self._hub_args["trust_remote_code"]
             return cast(PreTrainedModel, AutoModelForCausalLM.from_config(config, trust_remote_code=trusted))
 
     def _with_weights(self) -> PreTrainedModel:
-        with self._reading("weights of"):
+        with self._reading("weights of"), _without_weights_bar():
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 self.name, dtype=self.dtype, output_loading_info=True, **self._hub_args
             )
@@ -120,6 +124,16 @@ class ModelSource:
             # transformers explains over many lines; the first has the cause.
             cause = str(error).strip().partition("\n")[0]
             raise EditSuiteError(f"Cannot load the {what} {self.name!r}: {cause}") from error
+
+
+@contextmanager
+def _without_weights_bar() -> Iterator[None]:
+    """Hides transformers' own bar, which ignores `quiet`. The Hub's bars for downloads stay."""
+    previous = set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
+    try:
+        yield
+    finally:
+        set_tqdm_hook(previous)
 
 
 def _device(name: str | None) -> torch.device:

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # A processor is at its full rate by about a thousand tokens a pass, so more memory would buy nothing.
 _CPU_BYTES = 1_100_000_000
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def free_bytes(device: torch.device) -> int:
@@ -32,11 +33,16 @@ def keep_freed_memory() -> None:
 
     By default it maps each large tensor afresh, and the page faults cost up to a third of a training step.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         trim_threshold, most_mappings = -1, -4  # from malloc.h
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**31 - 1)
-        libc.mallopt(most_mappings, 0)
+        _GLIBC.mallopt(trim_threshold, 2**31 - 1)
+        _GLIBC.mallopt(most_mappings, 0)
+
+
+def release_freed_memory() -> None:
+    """For between phases, since the next one's tensors rarely fit the holes that the last one left."""
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
 
 
 def can_repack(model: PreTrainedModel) -> bool:

@@ -76,6 +76,8 @@ class Network:
         With `read`, distinct token indices, only those tokens' states are returned, and only theirs are
         valid in the last block's taps. `memory` is filled with every block's keys and values.
         """
+        for module in overlay.terms:
+            self.architecture.layer_of(module)  # raises for one that no block would apply
         calls = self._block_calls(layout)
         layers = range(start, len(self._blocks) if stop is None else stop)
         state = _Pass(layout, overlay, memory, frozenset(tap))

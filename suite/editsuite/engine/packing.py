@@ -94,6 +94,10 @@ class Pack(Layout):
 
     def attend(self, layer: int, query: Tensor, new: KeysValues, settings: AttentionSettings) -> Tensor:
         buckets, order = self._buckets
+        if not torch.is_grad_enabled():
+            # Only then do cases share tokens. A masked NaN in a value would reach the shared ones before
+            # it, as 0 * NaN, so it moves to the key, which the mask does hide.
+            new = new[0] + 0 * new[1].sum(-1, keepdim=True), new[1].nan_to_num(0, 0, 0)
         outputs = [bucket.attend(layer, query, new, settings).flatten(0, 1) for bucket in buckets]
         return torch.cat(outputs).index_select(0, order)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import torch
 from torch import Tensor
@@ -64,14 +65,16 @@ class Replay:
         self._memory = {layer: pair for layer, pair in memory.items() if layer >= start}
         self._latest: tuple[set[int], list[Stage]] = set(), []
 
-    def stages(self, owners: Collection[int]) -> list["Stage"]:
-        """The passes that cover these owners' lines, which is one pass unless they are very long."""
+    def stages(self, owners: Collection[int], whole: bool = False) -> list["Stage"]:
+        """The passes that cover these owners' lines. With `whole`, each owner's are in one pass."""
         if self._latest[0] != set(owners):
             self._latest = set(owners), []  # frees the old stages before the new ones are made
             chosen = [index for index, line in enumerate(self.lines) if line.owner in self._latest[0]]
-            for batch in self.engine.budget.fill(
-                chosen, lambda i: self.lines[i].cost(self.engine, self.start)
+            units = [list(unit) for _, unit in groupby(chosen, lambda i: self.lines[i].owner if whole else i)]
+            for filled in self.engine.budget.fill(
+                units, lambda unit: sum(self.lines[i].cost(self.engine, self.start) for i in unit)
             ):
+                batch = [i for unit in filled for i in unit]
                 pack = Pack([self._rows[i] for i in batch], self.engine.device, self._memory)
                 hidden = pack.take(self._hidden, [self._tokens[i] for i in batch])
                 self._latest[1].append(Stage(pack, hidden, [self.lines[i] for i in batch]))

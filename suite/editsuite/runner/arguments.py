@@ -35,6 +35,17 @@ def settings(option: str, given: Settings) -> dict[str, Any]:
     """`a=1,b=[2,3],c=4,5` gives a: 1, b: [2, 3] and c: [4, 5]. Values are read as YAML."""
     if not isinstance(given, str):
         return dict(given or {})
+    return {key: values[0] if len(values) == 1 else values for key, values in _pairs(option, given).items()}
+
+
+def sweep(given: Settings) -> dict[str, list[Any]]:
+    """`a=1,2,b=[3,4]` gives a two values and b one."""
+    if isinstance(given, str):
+        return _pairs("--sweep", given)
+    return {key: list(v) if isinstance(v, list | tuple | range) else [v] for key, v in (given or {}).items()}
+
+
+def _pairs(option: str, given: str) -> dict[str, list[Any]]:
     found = {}
     for pair in re.split(r",(?=\s*\w+\s*=)", given.strip(", ")) if given.strip() else ():
         key, equals, text = (part.strip() for part in pair.partition("="))
@@ -43,8 +54,7 @@ def settings(option: str, given: Settings) -> dict[str, Any]:
         if key in found:
             raise EditSuiteError(f"{option} gives {key} twice.")
         try:  # a commit's hash can be all digits, and YAML reads 0123456 as octal
-            values = yaml.load(f"[{text}]", yaml.BaseLoader if key == "revision" else yaml.SafeLoader)
+            found[key] = yaml.load(f"[{text}]", yaml.BaseLoader if key == "revision" else yaml.SafeLoader)
         except yaml.YAMLError as error:
             raise EditSuiteError(f"{option}: cannot read {text!r} as a value of {key}.") from error
-        found[key] = values[0] if len(values) == 1 else values
     return found

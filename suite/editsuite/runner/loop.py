@@ -4,6 +4,7 @@ import platform
 import traceback
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from importlib.metadata import version
 from itertools import islice
@@ -11,8 +12,21 @@ from pathlib import Path
 
 import torch
 
-from editsuite.contracts import Case, Edit, Group, Metric, ModelInfo, Record, Run, RunConfig, describe, digest
+from editsuite.contracts import (
+    Case,
+    Edit,
+    Group,
+    Metric,
+    ModelInfo,
+    Query,
+    Record,
+    Run,
+    RunConfig,
+    describe,
+    digest,
+)
 from editsuite.engine import Engine
+from editsuite.engine.memory import release_freed_memory
 from editsuite.results import RunFolder, aggregate, load_run
 from editsuite.runner import rows
 from editsuite.runner.plan import Job
@@ -54,6 +68,10 @@ class Loop:
                     f"{len(conflicts)} conflict(s) within an update: {'; '.join(conflicts[:5])}", "yellow"
                 )
             self._save(record)
+            # A fault here comes up again in its own case's batch, where it is recorded.
+            with self.progress.timed("score"), suppress(Exception):
+                self.engine.answer_ahead(query for cases in pending for query in self._queries(cases))
+            release_freed_memory()
             with self.progress.bar("Editing and scoring (cases)", sum(map(len, pending))) as advance:
                 while pending:
                     count, done = self.engine.budget.retrying(lambda: self._next_batch(pending))
@@ -62,6 +80,7 @@ class Loop:
                     advance(len(done))
                     del pending[:count]
 
+        release_freed_memory()
         by_id = {row["case_id"]: row for row in self.folder.rows()}
         self.folder.replace_rows(by_id[case.case_id] for case in cases)
         self.folder.write_record(record)
@@ -109,9 +128,8 @@ class Loop:
     def _edit_and_score(self, batch: Sequence[Cases]) -> list[rows.Row]:
         with self.progress.timed("edit"):
             edits = self.editor.edit([self._group(cases) for cases in batch])
-        queries = [[q for case in cases for m in self.metrics for q in m.queries(case)] for cases in batch]
         with self.progress.timed("score"):
-            answered = self.engine.answer(list(zip(edits, queries, strict=True)))
+            answered = self.engine.answer(list(zip(edits, map(self._queries, batch), strict=True)))
 
         done = []
         for cases, edit, answers in zip(batch, edits, answered, strict=True):
@@ -130,6 +148,9 @@ class Loop:
                 except Exception as error:
                     done.append(self._failure(case, error))
         return done
+
+    def _queries(self, cases: Cases) -> list[Query]:
+        return [query for case in cases for metric in self.metrics for query in metric.queries(case)]
 
     def _group(self, cases: Cases) -> Group:
         requests = tuple(request for case in cases for request in case.requests)

@@ -50,10 +50,7 @@ class Grid:
         self.paper = hparams == PAPER
         self.file = {} if self.paper else _hparams_file(hparams)
         self.args = arguments.settings("--editor_args", editor_args)
-        self.sweep = {
-            k: v if isinstance(v, list | tuple) else [v]
-            for k, v in arguments.settings("--sweep", sweep).items()
-        }
+        self.sweep = arguments.sweep(sweep)
         for key in self.sweep:
             if key in self.args or not self.sweep[key]:
                 raise EditSuiteError(
@@ -65,6 +62,7 @@ class Grid:
             for name in arguments.names("--editor", editors)
         }
         self.editors = {name: (entry, _editor_class(entry, name)) for name, entry in entries.items()}
+        self._check_file_is_for_editors()
         self.schemas = [editor.hparams_type for _, editor in self.editors.values()]
         for key in (*self.args, *self.sweep, *self.file):
             if not any(_takes(schema, key) for schema in self.schemas) and key not in self.unused:
@@ -73,6 +71,16 @@ class Grid:
                 raise EditSuiteError(
                     unknown("setting", key, (k for s in self.schemas for k in s.model_fields))
                 )
+
+    def _check_file_is_for_editors(self) -> None:
+        """EasyEdit's files name their method, and two methods can have the same keys."""
+        method = str(self.file.get("alg_name", "")).lower()
+        for intended in (entry.load() for entry in registry.installed("editor") if entry.name == method):
+            for name, (_, editor) in self.editors.items():
+                if "alg_name" in editor.hparams_type.unused and not issubclass(editor, intended):
+                    raise EditSuiteError(
+                        f"The --hparams file is for {self.file['alg_name']}, not for {name}."
+                    )
 
     @property
     def unused(self) -> list[str]:

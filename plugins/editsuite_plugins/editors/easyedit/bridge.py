@@ -1,15 +1,12 @@
 """The editor `easyeditor:METHOD`."""
 
-import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from torch import Tensor, nn
 
 from editsuite.contracts import Editor, EditSuiteError, Group, InPlace, Request, unknown
@@ -75,7 +72,7 @@ class Bridge(Editor[BridgeHparams]):
         # Given a list, the methods without a batch form would drop all but its first request.
         calls = [requests] if self.method.takes_batches else [[request] for request in requests]
         device = self.engine.device
-        with self.method.imported() as loaded, _seeded_beyond_torch(group.seed):
+        with self.method.imported() as loaded:
             stand_ins.fix_templates(loaded, self.hparams.context_templates, self.seed)
             stand_ins.keep_covariances(loaded, self.kept)
             if self.hparams.given.get("mom2_dataset") not in EASYEDIT_CORPORA:
@@ -105,16 +102,3 @@ class Bridge(Editor[BridgeHparams]):
             "loc_prompt": self.hparams.loc_prompt or request.subject,
         }
         return {"locality": {}, "portability": {}} | {k: v for k, v in values.items() if v is not None}
-
-
-@contextmanager
-def _seeded_beyond_torch(seed: int) -> Iterator[None]:
-    """WISE draws its masks from NumPy's global generator, and its replays from Python's."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    try:
-        yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
