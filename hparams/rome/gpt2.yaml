@@ -1,0 +1,2 @@
+# Chosen by measurement; see docs/editors.md.
+layers: [2]
