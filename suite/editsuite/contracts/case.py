@@ -56,8 +56,11 @@ class Probe:
     """A prompt and the answer that a well-edited model gives to it."""
 
     prompt: str
-    answer: str
+    answer: str = ""
+    """Empty for a prompt that is only continued."""
     aliases: tuple[str, ...] = ()
+    kind: str = ""
+    """A subdivision of its group, such as KnowEdit's "Reasoning"."""
 
 
 @dataclass(frozen=True)
