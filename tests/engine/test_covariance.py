@@ -58,6 +58,8 @@ def test_by_default_it_is_taken_over_the_models_own_text():
     rows = [list(row) for row in CovarianceHparams().corpus(engine.architecture).rows(engine)]
     assert found.tokens >= 10 * tiny.MLP_WIDTH
     assert len(set(map(tuple, rows))) == len(rows)
+    # They start as prompts do. With the start token left in, C would never see a first word's huge key.
+    assert len({row[0] for row in rows}) > 1
     assert_from(found, engine, rows)
 
 

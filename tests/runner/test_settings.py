@@ -5,10 +5,10 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM, GPT2Config, GPTJConfig
 
-from editsuite import registry
+from editsuite import EditSuiteError, registry
 from editsuite.catalog.presets import find_preset, resolve
 from editsuite.engine import Architecture
-from editsuite.runner.arguments import settings
+from editsuite.runner.arguments import settings, sweep
 
 CONFIGS = {
     "gpt2": GPT2Config(),
@@ -112,3 +112,17 @@ def test_settings_on_the_command_line():
 
 def test_a_revision_of_digits_stays_text():
     assert settings("--model_args", "revision=0123456") == {"revision": "0123456"}
+
+
+def test_a_sweep_tells_values_from_the_items_of_one():
+    assert sweep("a=1,2,layers=[3,4]") == {"a": [1, 2], "layers": [[3, 4]]}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("alg_name: MEMIT\nlayers: [1]", "is for MEMIT, not for rome"), ("v_lr: 1\nv_lr: 2", "given twice")],
+)
+def test_an_ambiguous_file_is_refused(run, text, message):
+    Path("settings.yaml").write_text(text)
+    with pytest.raises(EditSuiteError, match=message):
+        run("rome", hparams="settings.yaml")

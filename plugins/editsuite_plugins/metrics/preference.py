@@ -1,14 +1,22 @@
 """CounterFact's scores (Meng et al., arXiv 2202.05262): which of two targets has the lower mean NLL?
 
-Each is the share of a case's prompts on which the right target wins, after the edit.
+A score is the share of a case's prompts on which the right target wins, after the edit. Its magnitude is
+the mean of P(right) - P(rival), with P = exp(-NLL).
 """
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from math import isnan, nan
+from math import exp
 from statistics import fmean
 
 from editsuite.contracts import Answers, Case, Column, Metric, Score
+
+
+def _columns(stem: str, description: str) -> tuple[Column, Column]:
+    return (
+        Column(f"{stem}_score", description, higher_is_better=True),
+        Column(f"{stem}_magnitude", "Its margin in probability", higher_is_better=True),
+    )
 
 
 class Preference(Metric):
@@ -21,23 +29,28 @@ class Preference(Metric):
             yield from (Score(prompt, target) for target in targets)
 
     def compute(self, case: Case, answers: Answers) -> dict[str, float | None]:
-        margins = [
-            answers[Score(p, rival)].nll - answers[Score(p, right)].nll
-            for p, right, rival in self.contests(case)
+        score, magnitude = (column.name for column in self.columns)
+        nlls = [
+            (answers[Score(prompt, right)].nll, answers[Score(prompt, rival)].nll)
+            for prompt, right, rival in self.contests(case)
         ]
-        wins = [nan if isnan(margin) else margin > 0 for margin in margins]  # a NaN fails the case
-        return {self.columns[0].name: fmean(wins) if wins else None}
+        if not nlls:
+            return {score: None, magnitude: None}
+        return {
+            score: fmean(right < rival for right, rival in nlls),
+            magnitude: fmean(exp(-right) - exp(-rival) for right, rival in nlls),
+        }
 
 
 class EfficacyScore(Preference):
-    columns = (Column("efficacy_score", "The new target beats the true one", higher_is_better=True),)
+    columns = _columns("efficacy", "The new target beats the true one")
 
     def contests(self, case: Case) -> list[tuple[str, str, str]]:
         return [(r.prompt, r.target_new, r.target_true) for r in case.requests if r.target_true]
 
 
 class ParaphraseScore(Preference):
-    columns = (Column("paraphrase_score", "The new target wins on paraphrases", higher_is_better=True),)
+    columns = _columns("paraphrase", "The new target wins on paraphrases")
 
     def contests(self, case: Case) -> list[tuple[str, str, str]]:
         rival = case.requests[0].target_true
@@ -45,10 +58,19 @@ class ParaphraseScore(Preference):
 
 
 class NeighborhoodScore(Preference):
-    columns = (
-        Column("neighborhood_score", "The true target still wins on neighbours", higher_is_better=True),
-    )
+    columns = _columns("neighborhood", "The true target still wins on neighbours")
 
     def contests(self, case: Case) -> list[tuple[str, str, str]]:
         rival = case.requests[0].target_new
         return [(probe.prompt, probe.answer, rival) for probe in case.probes.get("neighborhood", ())]
+
+
+class NeighborhoodPlusScore(NeighborhoodScore):
+    """CounterFact+ (Hoelscher-Obermaier et al., arXiv 2305.17553)."""
+
+    columns = _columns("neighborhood_plus", "The true target wins on neighbours after the edited sentence")
+
+    def contests(self, case: Case) -> list[tuple[str, str, str]]:
+        edited = case.requests[0]
+        sentence = f"{edited.prompt} {edited.target_new}. "
+        return [(sentence + prompt, right, rival) for prompt, right, rival in super().contests(case)]

@@ -68,7 +68,9 @@ def _telling(namesakes: Sequence[Traits]) -> list[str]:
 
 
 def _model_traits(config: RunConfig) -> Traits:
-    return {"dtype": config.model.dtype, "hash": config.model.fingerprint[:6]}
+    model = config.model
+    style = "chat" if model.chat else "plain"
+    return {"dtype": model.dtype, "style": style, "hash": digest([model.fingerprint, model.chat])[:6]}
 
 
 def _task_traits(config: RunConfig) -> Traits:

@@ -12,6 +12,8 @@ from editsuite.cli.options import exit_if_failed, option, running_options
 @option("task", "tasks", required=True, help="A task's name, a task YAML or a data file; see list-tasks.")
 @option("editor", required=True, help="See list-plugins. `none` scores the unedited model.")
 @option("model", default="openai-community/gpt2", show_default=True, help="A Hub name or a folder.")
+@option("apply_chat_template", is_flag=True, help="Put each prompt in the user's turn of an instruct model.")
+@option("system_instruction", metavar="TEXT", help="The system's turn, with --apply_chat_template.")
 @option("hparams", metavar="FILE|paper", help="A YAML file over the preset, or the paper's settings.")
 @option("metrics", metavar="A,B,...", help="Instead of the task's metric_list.")
 @option("edits_per_update", default=1, show_default=True, metavar="N", help="Cases that share one edit.")

@@ -21,7 +21,7 @@ from editsuite.contracts.editor import Editor, Group, Hparams
 from editsuite.contracts.errors import EditSuiteError, describe, explain, unknown
 from editsuite.contracts.metric import Column, Metric
 from editsuite.contracts.plugin import Plugin, PluginId
-from editsuite.contracts.queries import Answers, Generate, Query, Score, Scored
+from editsuite.contracts.queries import Answer, Answers, Divergence, Generate, Query, Read, Score, Scored
 from editsuite.contracts.run import Aggregate, EditorInfo, ModelInfo, Record, Run, RunConfig, TaskInfo
 from editsuite.contracts.storage import cache_dir, digest, file_sha256, read_yaml, replacing
 from editsuite.contracts.task import Task
@@ -30,6 +30,7 @@ __all__ = [
     "Aggregate",
     "Analysis",
     "Analyzer",
+    "Answer",
     "Answers",
     "Bias",
     "Case",
@@ -38,6 +39,7 @@ __all__ = [
     "Dataset",
     "Delta",
     "Dense",
+    "Divergence",
     "Edit",
     "EditSuiteError",
     "Editor",
@@ -58,6 +60,7 @@ __all__ = [
     "PluginId",
     "Probe",
     "Query",
+    "Read",
     "Record",
     "Request",
     "Row",

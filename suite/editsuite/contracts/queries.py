@@ -16,6 +16,22 @@ class Score:
 
 
 @dataclass(frozen=True)
+class Read:
+    """How likely is each token of `text` after its first? No chat template applies."""
+
+    text: str
+    edited: bool = True
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """KL(unedited || edited) of the token that follows `prompt`, in nats."""
+
+    prompt: str
+    edited: bool = True
+
+
+@dataclass(frozen=True)
 class Generate:
     """What does the model write after `prompt`? It stops at its end-of-text token."""
 
@@ -25,15 +41,20 @@ class Generate:
     """1 is greedy; None samples from the whole vocabulary."""
     seed: int = 0
     edited: bool = True
+    fixed_length: bool = False
+    """Writes on past the end of text, and counts the prompt's tokens towards `max_new_tokens`."""
 
 
-Query = Score | Generate
+Query = Score | Read | Divergence | Generate
 
 
 @dataclass(frozen=True)
 class Scored:
     token_nlls: tuple[float, ...]
     """The negative log-likelihood of each token of the target, in nats."""
+    tokens: tuple[int, ...]
+    likeliest: tuple[int, ...]
+    """The token that the model would have put in each place, given the right ones before it."""
 
     @property
     def nll(self) -> float:
@@ -41,15 +62,23 @@ class Scored:
         return fmean(self.token_nlls)
 
 
-class Answers:
-    """`answers[Score(...)]` is a `Scored`, and `answers[Generate(...)]` the new text."""
+Answer = Scored | float | str | Exception
+"""An exception is raised when the answer is read, and so fails only the case that asked."""
 
-    def __init__(self, answers: Mapping[Query, Scored | str]) -> None:
+
+class Answers:
+    """Each query's answer: a `Scored`, a divergence or the new text."""
+
+    def __init__(self, answers: Mapping[Query, Answer]) -> None:
         self._answers = answers
 
     @overload
-    def __getitem__(self, query: Score) -> Scored: ...
+    def __getitem__(self, query: Score | Read) -> Scored: ...
+    @overload
+    def __getitem__(self, query: Divergence) -> float: ...
     @overload
     def __getitem__(self, query: Generate) -> str: ...
-    def __getitem__(self, query: Query) -> Scored | str:
-        return self._answers[query]
+    def __getitem__(self, query: Query) -> Scored | float | str:
+        if isinstance(answer := self._answers[query], Exception):
+            raise answer
+        return answer

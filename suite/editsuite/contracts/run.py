@@ -23,6 +23,8 @@ class ModelInfo(BaseModel, frozen=True):
     dtype: str = "float32"
     revision: str | None = None
     args: dict[str, Any] = Field(default_factory=dict)
+    chat: str | None = None
+    """The conversation around each prompt, as the chat template wrote it, with {} for the prompt."""
 
 
 class TaskInfo(BaseModel, frozen=True):
@@ -35,6 +37,8 @@ class TaskInfo(BaseModel, frozen=True):
     source: dict[str, str] = Field(default_factory=dict)
     note: str = ""
     analyzers: list[str] | None = None
+    labels: list[str] = Field(default_factory=list)
+    """The columns of the samples that describe a case."""
 
 
 class EditorInfo(PluginId, frozen=True):

@@ -1,6 +1,6 @@
 """A loaded model, and the answers to queries about it under any number of edits."""
 
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -8,17 +8,30 @@ from itertools import takewhile
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from editsuite.contracts import Answers, Edit, Generate, InPlace, Query, Score, Scored, digest
+from editsuite.contracts import (
+    Answer,
+    Answers,
+    Divergence,
+    Edit,
+    EditSuiteError,
+    Generate,
+    InPlace,
+    Query,
+    Read,
+    Score,
+    digest,
+)
 from editsuite.engine.architecture import Architecture
 from editsuite.engine.cache import checksum
-from editsuite.engine.generation import Draft, generate
+from editsuite.engine.chat import Chat
+from editsuite.engine.generation import BROKEN, Draft, generate
 from editsuite.engine.in_place import Snapshot
 from editsuite.engine.memory import Budget, keep_freed_memory
 from editsuite.engine.network import Network
 from editsuite.engine.probing import check_against_stock, mlp_feeds_residual
 from editsuite.engine.progress import Progress
-from editsuite.engine.scoring import score
-from editsuite.engine.tokens import Tokenizer
+from editsuite.engine.scoring import divergences, kl_divergence, next_logits, score
+from editsuite.engine.tokens import Example, Tokenizer
 
 _Question = tuple[Edit | InPlace, Query]
 
@@ -36,16 +49,20 @@ class Engine:
     """Shares the weights of `model`, which must not change while the engine is in use."""
 
     def __init__(
-        self, model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, progress: Progress | None = None
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        progress: Progress | None = None,
+        chat: Chat | None = None,
     ) -> None:
         self.model = model
         self.device = model.device
         self.architecture = Architecture.of(model)
-        self.tokenizer = Tokenizer(tokenizer, self.architecture.max_positions)
+        self.tokenizer = Tokenizer(tokenizer, self.architecture.max_positions, chat)
         self.network = Network(model, self.architecture)
         self.budget = Budget(self.architecture, self.device)
         self.progress = progress or Progress()
-        self._unedited: dict[_Question, Scored | str] = {}
+        self._unedited: dict[_Question, Answer] = {}
         if self.device.type == "cpu":
             keep_freed_memory()
         check_against_stock(self.network, model)
@@ -59,7 +76,7 @@ class Engine:
             if key not in self._unedited
         ]
 
-        found: dict[_Question, Scored | str] = {}
+        found: dict[_Question, Answer] = {}
         for unedited in (True, False):  # apart, since an overlay costs as much for rows that it leaves alone
             batch = [(e, query) for e, query in asked if isinstance(e, Edit) and (e is _NO_EDIT) == unedited]
             (self._unedited if unedited else found).update(self._batched(batch).items())
@@ -74,7 +91,7 @@ class Engine:
         new = [q for q in dict.fromkeys(queries) if not q.edited and (_NO_EDIT, q) not in self._unedited]
         if not new:
             return
-        new.sort(key=lambda query: query.prompt)
+        new.sort(key=lambda query: query.text if isinstance(query, Read) else query.prompt)
         with self.progress.bar("Scoring the unedited model (texts)", len(new)) as advance:
             for start in range(0, len(new), 1024):
                 self.answer([(_NO_EDIT, chunk := new[start : start + 1024])])
@@ -96,39 +113,83 @@ class Engine:
     def _snapshot(self) -> Snapshot:
         return Snapshot(self.model)
 
-    def _batched(self, asked: Sequence[tuple[Edit, Query]]) -> dict[tuple[Edit, Query], Scored | str]:
-        scores = [(edit, query) for edit, query in asked if isinstance(query, Score)]
-        examples = [(self.tokenizer.example(e.prefix + query.prompt, query.target), e) for e, query in scores]
-        found: dict[tuple[Edit, Query], Scored | str] = {}
-        found.update(zip(scores, score(self.network, self.budget, examples), strict=True))
-        for top_k in {query.top_k for _, query in asked if isinstance(query, Generate)}:
-            texts = [(edit, q) for edit, q in asked if isinstance(q, Generate) and q.top_k == top_k]
+    def _batched(self, asked: Sequence[tuple[Edit, Query]]) -> dict[tuple[Edit, Query], Answer]:
+        network, budget = self.network, self.budget
+        found: dict[tuple[Edit, Query], Answer] = {}
+
+        scores = [(edit, query) for edit, query in asked if isinstance(query, Score | Read)]
+        examples = [(self._example(query, edit), edit) for edit, query in scores]
+        found.update(zip(scores, score(network, budget, examples), strict=True))
+
+        compared = [(edit, query) for edit, query in asked if isinstance(query, Divergence)]
+        pairs = [(self._prompt(q, _NO_EDIT), self._prompt(q, edit), edit) for edit, q in compared]
+        found.update(zip(compared, divergences(network, budget, pairs), strict=True))
+
+        alike = defaultdict(list)  # a batch samples in one way, and runs for as long as its longest text
+        for edit, query in asked:
+            if isinstance(query, Generate):
+                alike[query.top_k, query.max_new_tokens.bit_length()].append((edit, query))
+        for (top_k, _), texts in alike.items():
             drafts = [self._draft(query, edit) for edit, query in texts]
-            written = generate(self.network, self.budget, drafts, top_k)
-            found.update(zip(texts, map(self._text, drafts, written), strict=True))
+            written = generate(network, budget, drafts, top_k)
+            found.update(zip(texts, map(self._text, [q for _, q in texts], drafts, written), strict=True))
         return found
 
-    def _alone(self, method: InPlace, queries: Sequence[Query]) -> dict[tuple[InPlace, Query], Scored | str]:
-        found: dict[tuple[InPlace, Query], Scored | str] = {}
+    def _alone(self, method: InPlace, queries: Sequence[Query]) -> dict[tuple[InPlace, Query], Answer]:
+        found: dict[tuple[InPlace, Query], Answer] = {}
+        unedited = {  # now, since the network shares the weights that the method is about to change
+            query: next_logits(self.network, [(self._prompt(query, _NO_EDIT), _NO_EDIT)])
+            for query in queries
+            if isinstance(query, Divergence)
+        }
         with (
             self.progress.timed("edit"),
             self._snapshot.edited(method) as model,
             self.progress.timed("score"),
         ):
             for query in queries:
-                if isinstance(query, Score):
-                    found[method, query] = model.score(self.tokenizer.example(query.prompt, query.target))
-                else:
-                    draft = self._draft(query, _NO_EDIT)
-                    found[method, query] = self._text(draft, model.generate(draft, query.top_k))
+                match query:
+                    case Score() | Read():
+                        found[method, query] = model.score(self._example(query, _NO_EDIT))
+                    case Divergence():
+                        logits = model.logits(list(self._prompt(query, _NO_EDIT)))[-1:]
+                        found[method, query] = kl_divergence(unedited[query], logits).item()
+                    case Generate():
+                        draft = self._draft(query, _NO_EDIT)
+                        found[method, query] = self._text(query, draft, model.generate(draft, query.top_k))
         return found
 
-    def _draft(self, query: Generate, edit: Edit) -> Draft:
-        ids = self.tokenizer.encode(edit.prefix + query.prompt.rstrip(" "))
-        self.tokenizer.check_length(len(ids) + query.max_new_tokens - 1)
-        return Draft(ids, query.max_new_tokens, query.seed, edit)
+    def _example(self, query: Score | Read, edit: Edit) -> Example:
+        if isinstance(query, Read):
+            return self.tokenizer.passage(query.text, edit.prefix)
+        return self.tokenizer.example(edit.prefix + query.prompt, query.target)
 
-    def _text(self, draft: Draft, written: list[int]) -> str:
+    def _prompt(self, query: Divergence | Generate, edit: Edit) -> tuple[int, ...]:
+        ids = self.tokenizer.prompt(edit.prefix + query.prompt)
+        self.tokenizer.check_length(len(ids))
+        return ids
+
+    def _draft(self, query: Generate, edit: Edit) -> Draft:
+        ids, length = self._prompt(query, edit), query.max_new_tokens
+        if query.fixed_length:
+            length = max(length - self.tokenizer.count(query.prompt), 1)
+        self.tokenizer.check_length(len(ids) + length - 1)
+        return Draft(ids, length, query.seed, edit)
+
+    def _text(self, query: Generate, draft: Draft, written: list[int]) -> Answer:
+        if BROKEN in written:
+            return EditSuiteError("the logits to generate from are not finite")
+        if not query.fixed_length:
+            written = list(takewhile(lambda token: token not in self._ends, written))
         # Decoded with the prompt, since SentencePiece drops the space at the start of a text.
-        kept = takewhile(lambda token: token != self.tokenizer.stock.eos_token_id, written)
-        return self.tokenizer.decode([*draft.ids, *kept]).removeprefix(self.tokenizer.decode(list(draft.ids)))
+        decode = self.tokenizer.decode
+        return decode([*draft.ids, *written]).removeprefix(decode(list(draft.ids)))
+
+    @cached_property
+    def _ends(self) -> set[int | None]:
+        """An instruct model's end of turn is often known only to its generation config."""
+        configured = self.model.generation_config.eos_token_id
+        return {
+            self.tokenizer.stock.eos_token_id,
+            *(configured if isinstance(configured, list) else [configured]),
+        }

@@ -14,6 +14,9 @@ from editsuite.engine.overlay import assign_owners
 from editsuite.engine.packing import Layout, Memory, Pack, Row, gather, padded
 from editsuite.engine.scoring import Readout
 
+BROKEN = -1
+"""Stands for the tokens of a row whose logits were not finite. Sampling would make text of NaNs too."""
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -51,12 +54,15 @@ def generate(
         decoding = _Decoding(pack, memory, owners, steps, network.architecture.max_positions)
         draws = torch.stack([draft.draws(steps) for draft in batch], dim=1).to(network.device)
         written: list[Tensor] = []
+        finite = torch.ones_like(draws[0], dtype=torch.bool)
         for step in range(steps):
             if step:
                 hidden, _ = network.run(decoding.append(written[-1]), overlay)
-            written.append(sample(network.logits(hidden), top_k, draws[step]))
+            logits = network.logits(hidden)
+            written.append(sample(logits, top_k, draws[step]))
+            finite &= logits.amax(-1).isfinite()
             advance(len(batch))
-        rows = torch.stack(written, dim=1).tolist()
+        rows = torch.stack(written, dim=1).where(finite[:, None], BROKEN).tolist()
         continuations += [row[: draft.length] for row, draft in zip(rows, batch, strict=True)]
     return continuations
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from editsuite.contracts import InPlace, Scored
-from editsuite.engine.generation import Draft, sample
+from editsuite.engine.generation import BROKEN, Draft, sample
 from editsuite.engine.network import view_of
-from editsuite.engine.scoring import token_nlls
+from editsuite.engine.scoring import scored
 from editsuite.engine.tokens import Example
 
 
@@ -70,13 +70,13 @@ class StockModel:
 
     def score(self, example: Example) -> Scored:
         # With the last token too: a method that adds modules may count positions from the end.
-        logits = self.logits([*example.prompt, *example.target]).cpu()
-        return Scored(
-            tuple(token_nlls(logits, torch.tensor(example.predicting), torch.tensor(example.target)).tolist())
-        )
+        logits = self.logits([*example.prompt, *example.target])
+        return scored(logits, torch.tensor(example.predicting, device=self.device), [example])[0]
 
     def generate(self, draft: Draft, top_k: int | None) -> list[int]:
         ids = list(draft.ids)
         for draw in draft.draws(draft.length).to(self.device):
-            ids.append(int(sample(self.logits(ids)[-1:], top_k, draw[None])))
+            if not (logits := self.logits(ids)[-1:]).amax().isfinite():
+                return [BROKEN]
+            ids.append(int(sample(logits, top_k, draw[None])))
         return ids[len(draft.ids) :]

@@ -17,6 +17,7 @@ from transformers.utils.logging import set_tqdm_hook
 
 from editsuite.contracts import EditSuiteError, ModelInfo, unknown
 from editsuite.engine.architecture import Architecture
+from editsuite.engine.chat import Chat
 from editsuite.engine.engine import Engine
 from editsuite.engine.memory import free_bytes
 from editsuite.engine.progress import Progress
@@ -35,7 +36,11 @@ class ModelSource:
         args: Mapping[str, Any] | None = None,
         device: str | None = None,
         tokenizer: PreTrainedTokenizerBase | None = None,
+        apply_chat_template: bool = False,
+        system_instruction: str | None = None,
     ) -> None:
+        if system_instruction and not apply_chat_template:
+            raise EditSuiteError("--system_instruction needs --apply_chat_template.")
         self.args = dict(args or {})
         for key in self.args.keys() - {"dtype", *_HUB_ARGS}:
             raise EditSuiteError(unknown("model argument", key, ("dtype", *_HUB_ARGS)))
@@ -70,12 +75,13 @@ class ModelSource:
         self.architecture = Architecture.of(skeleton)
         with self._reading("tokenizer of"):
             stock = tokenizer or AutoTokenizer.from_pretrained(self.name, **self._hub_args)
-        self.tokenizer = Tokenizer(stock, self.architecture.max_positions)
+        self.chat = Chat.of(stock, system_instruction) if apply_chat_template else None
+        self.tokenizer = Tokenizer(stock, self.architecture.max_positions, self.chat)
 
     def load(self, progress: Progress | None = None) -> Engine:
         progress = progress or Progress()
         with progress.timed("load"):
-            return Engine(self._model or self._with_weights(), self.tokenizer.stock, progress)
+            return Engine(self._model or self._with_weights(), self.tokenizer.stock, progress, self.chat)
 
     def info(self, engine: Engine) -> ModelInfo:
         return ModelInfo(
@@ -84,6 +90,7 @@ class ModelSource:
             dtype=str(engine.model.dtype).removeprefix("torch."),
             revision=getattr(engine.model.config, "_commit_hash", None),
             args={key: value for key, value in self.args.items() if key != "token"},
+            chat=str(self.chat) if self.chat else None,
         )
 
     def _skeleton(self) -> PreTrainedModel:

@@ -8,6 +8,7 @@ from operator import eq
 from transformers import PreTrainedTokenizerBase
 
 from editsuite.contracts import EditSuiteError, Request
+from editsuite.engine.chat import Chat
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Example:
 class Tokenizer:
     """Reads a transformers tokenizer and never pads, so its padding settings cannot matter."""
 
-    def __init__(self, stock: PreTrainedTokenizerBase, max_positions: int) -> None:
+    def __init__(self, stock: PreTrainedTokenizerBase, max_positions: int, chat: Chat | None = None) -> None:
         if not stock.is_fast:
             raise EditSuiteError(f"{type(stock).__name__} gives no offsets, which finding subjects needs.")
         self.stock = stock
@@ -39,29 +40,48 @@ class Tokenizer:
         if 0 not in probe["special_tokens_mask"]:
             raise EditSuiteError("The tokenizer has no vocabulary: are its files saved with the model?")
         self.lead: tuple[int, ...] = tuple(probe["input_ids"][: probe["special_tokens_mask"].index(0)])
-        self._split = lru_cache(maxsize=4096)(
-            self._split_anew
-        )  # each stage of an editor reads the same texts
+        self.chat = chat
+        # A chat template writes its own BOS.
+        self._frame, self._frame_lead = (chat, ()) if chat else (Chat("", "", space=" "), self.lead)
+        # Each stage of an editor reads the same texts.
+        self._split = lru_cache(maxsize=4096)(self._split_anew)
 
     def _split_anew(self, text: str) -> tuple[tuple[int, ...], list[tuple[int, int]]]:
         found = self.stock(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         return tuple(found["input_ids"]), found["offset_mapping"]
 
     def encode(self, text: str) -> tuple[int, ...]:
+        """Ordinary text, which no chat template wraps."""
         return self.lead + self._split(text)[0]
+
+    def count(self, text: str) -> int:
+        return len(self._split(text)[0])
+
+    def prompt(self, text: str, answer: str = "") -> tuple[int, ...]:
+        """A prompt, in the user's turn if there is a chat template, and the start of its answer."""
+        frame = self._frame
+        answer = answer and frame.space + answer
+        return self._frame_lead + self._split(frame.before + text.rstrip(" ") + frame.after + answer)[0]
 
     def decode(self, ids: list[int]) -> str:
         return str(self.stock.decode(ids, skip_special_tokens=True))
 
     def example(self, prompt: str, target: str) -> Example:
         """The target's tokens are those that the whole sentence has beyond the prompt's."""
-        prompt = prompt.rstrip(" ")
-        whole = self.encode(f"{prompt} {target.strip()}")
-        shared = sum(takewhile(bool, map(eq, self.encode(prompt), whole)))
+        whole = self.prompt(prompt, target.strip())
+        shared = sum(takewhile(bool, map(eq, self.prompt(prompt), whole)))
         if not 0 < shared < len(whole):
             raise EditSuiteError(f"the prompt {prompt!r} or its target {target!r} has no tokens")
         self.check_length(len(whole) - 1)
         return Example(whole[:shared], whole[shared:])
+
+    def passage(self, text: str, prefix: str = "") -> Example:
+        """The target is all but the text's first token, which in a model without a BOS has no prediction."""
+        context, body = self.encode(prefix), self._split(text)[0]
+        if len(body) < 2:
+            raise EditSuiteError(f"the text {text!r} is too short to score")
+        self.check_length(len(context) + len(body) - 1)
+        return Example(context + body[:1], body[1:])
 
     def locate(self, request: Request, template: str = "{}") -> tuple[Example, int]:
         """The request inside a context template, and the position of its subject's last token."""
@@ -70,11 +90,13 @@ class Tokenizer:
         if request.subject_end is None:
             raise EditSuiteError(f"the subject {request.subject!r} is not in the prompt {request.prompt!r}")
         before, _, after = template.rpartition("{}")
-        prompt, end = before + request.prompt + after, len(before) + request.subject_end
+        prompt, frame = before + request.prompt + after, self._frame
+        end = len(frame.before + before) + request.subject_end
+        offsets = self._split(frame.before + prompt + frame.after)[1]
         # Byte-level tokens can split a character, so take the last of those that start inside the subject.
-        last = max(i for i, (start, _) in enumerate(self._split(prompt)[1]) if start < end)
+        last = max(i for i, (start, _) in enumerate(offsets) if start < end)
         example = self.example(prompt, request.target_new)
-        return example, min(len(self.lead) + last, len(example.prompt) - 1)
+        return example, min(len(self._frame_lead) + last, len(example.prompt) - 1)
 
     def check_length(self, tokens: int) -> None:
         if tokens > self.max_positions:

@@ -22,6 +22,7 @@ class RunFolder:
     def __init__(self, output_path: Path, config: RunConfig) -> None:
         decisive = {
             "model": config.model.fingerprint,
+            "chat": config.model.chat,
             "cases": config.task.digest,
             "editor": config.editor.model_dump(mode="json", exclude={"preset", "overrides"}),
             "metrics": sorted(metric.model_dump_json() for metric in config.metrics),

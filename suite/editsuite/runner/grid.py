@@ -25,6 +25,8 @@ def run(
     *,
     tokenizer: PreTrainedTokenizerBase | None = None,
     model_args: Settings = None,
+    apply_chat_template: bool = False,
+    system_instruction: str | None = None,
     hparams: str | Path | Mapping[str, Any] | None = None,
     editor_args: Settings = None,
     sweep: Settings = None,
@@ -55,7 +57,10 @@ def run(
     models: Sequence[Any] = (
         names("--model", model) if isinstance(model, str | os.PathLike | list | tuple) else [model]
     )
-    sources = [ModelSource(m, settings("--model_args", model_args), device, tokenizer) for m in models]
+    args = settings("--model_args", model_args)
+    sources = [
+        ModelSource(m, args, device, tokenizer, apply_chat_template, system_instruction) for m in models
+    ]
     plans = [(source, grid.jobs(source)) for source in sources]
 
     progress = Progress(quiet)

@@ -157,8 +157,8 @@ class Loop:
         return Group(requests, seed=int(digest([self.job.seed, [astuple(r) for r in requests]])[:15], 16))
 
     def _subject_tokens(self, case: Case) -> int | None:
-        tokenizer, subject = self.engine.tokenizer, case.requests[0].subject
-        return len(tokenizer.encode(subject)) - len(tokenizer.lead) if subject else None
+        subject = case.requests[0].subject
+        return self.engine.tokenizer.count(subject) if subject else None
 
     def _failure(self, case: Case, error: Exception) -> rows.Row:
         with (self.folder.path / "errors.log").open("a", encoding="utf-8") as log:

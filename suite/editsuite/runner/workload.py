@@ -31,12 +31,11 @@ class Workload:
         problems = []
         for case in self.cases:
             texts = [(r.prompt, t) for r in case.requests for t in (r.target_new, r.target_true) if t]
-            texts += [(probe.prompt, probe.answer) for probes in case.probes.values() for probe in probes]
+            texts += [(p.prompt, p.answer) for probes in case.probes.values() for p in probes if p.answer]
             try:
                 for prompt, target in texts:
-                    if (
-                        len(f"{prompt} {target}".encode()) >= tokenizer.max_positions
-                    ):  # a token is a byte or more
+                    # A token is a byte or more, so only long texts need tokenising.
+                    if len(f"{tokenizer.chat or ''}{prompt} {target}".encode()) >= tokenizer.max_positions:
                         tokenizer.example(prompt, target)
                 for request in case.requests if needs_subject else ():
                     if request.subject_end is None:
@@ -77,7 +76,8 @@ def load_workloads(
         if limit is not None:
             cases = cases[: ceil(limit * len(cases)) if limit < 1 else int(limit)]
         taken = RESERVED | {column.name for metric in chosen for column in metric.load().columns}
-        for label in {label for case in cases for label in case.labels} & taken:
+        labels = list(dict.fromkeys(label for case in cases for label in case.labels))
+        for label in taken.intersection(labels):
             raise EditSuiteError(f"{task.task}: the label {label!r} has the name of a column of the results.")
         info = TaskInfo(
             name=task.task,
@@ -88,6 +88,7 @@ def load_workloads(
             source=dict(loaded.source),
             note=task.metadata.note,
             analyzers=task.analyzer_list,
+            labels=labels,
         )
         if info not in [workload.info for workload in workloads]:
             workloads.append(Workload(task, info, cases, chosen))

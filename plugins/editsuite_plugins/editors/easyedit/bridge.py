@@ -43,6 +43,10 @@ class Bridge(Editor[BridgeHparams]):
 
     def prepare(self) -> Mapping[str, Any]:
         engine, config = self.engine, self.engine.model.config
+        if engine.tokenizer.chat:
+            raise EditSuiteError(
+                "EasyEdit's methods would train on plain text: leave out --apply_chat_template."
+            )
         self.tokenizer = deepcopy(engine.tokenizer.stock)
         self.tokenizer.pad_token = self.tokenizer.eos_token
         self.tokenizer.padding_side = self.method.padding_side
