@@ -55,9 +55,12 @@ def write_run(
 ):
     """`info` goes to the editor: its preset, overrides and hparams."""
     cases = digest([(row["case_id"], row["prompt"]) for row in samples])
+    labels = [label for label in ("chain", "level", "category") if any(label in row for row in samples)]
     config = RunConfig(
         model=ModelInfo(name=model, fingerprint=digest(model.split("/")[-1])),
-        task=TaskInfo(name=task, digest=cases, cases=len(samples) * (1 if finished else 2), note=note),
+        task=TaskInfo(
+            name=task, digest=cases, cases=len(samples) * (1 if finished else 2), note=note, labels=labels
+        ),
         editor=EditorInfo(name=editor, package="editsuite", version="1", **info),
         metrics=[],
         seed=seed,

@@ -205,3 +205,41 @@ def test_false_positives_stay_near_five_percent_with_clustered_skewed_cases():
         rejected.append([test(cases, "x", "y").p < 0.05 for test in (pearson, regression)])
         textbook.append(stats.pearsonr(cases.x, cases.y).pvalue < 0.05)
     assert np.mean(rejected, axis=0).max() < 0.08 < 0.15 < np.mean(textbook)
+
+
+def with_probes(samples):
+    draw = np.random.default_rng(0)
+    return [
+        row | {"paraphrase_score": draw.integers(3) / 2, "neighborhood_score": draw.integers(3, 11) / 10}
+        for row in samples
+    ]
+
+
+def test_the_harmonic_score_is_of_the_means(make):
+    parts, samples = ["efficacy_score", "paraphrase_score", "neighborhood_score"], with_probes(rows())
+    samples[4]["paraphrase_score"] = None
+    [row] = table(analysed("harmonic_score", make(samples)))
+    score, complete = row["score"], frame(samples).dropna(subset=parts)
+    assert row["n"] == len(samples) - 1
+    assert (score.value, score.low, score.high, score.p) == jackknife(
+        complete, lambda cases: stats.hmean(cases[parts].mean())
+    )
+
+
+@pytest.mark.parametrize("constant", [0.0, 1.0])
+def test_the_harmonic_score_takes_a_constant_part(make, constant):
+    samples = [row | {"efficacy_score": constant} for row in with_probes(rows())]
+    [row] = table(analysed("harmonic_score", make(samples, editor="none")))
+    means = frame(samples)[["efficacy_score", "paraphrase_score", "neighborhood_score"]].mean()
+    assert getattr(row["score"], "value", row["score"]) == approx(stats.hmean(means))
+
+
+def test_scores_are_broken_down_by_each_label_that_forms_groups(make):
+    analysis = analysed("labels", make(samples := rows()))
+    assert [each.name for each in analysis.tables] == ["level", "category"]
+    assert [skip.reason for skip in analysis.skipped] == ["chain has 60 value(s) among 120 cases"]
+    for row in table(analysis, "level"):
+        cases, found = frame(samples).query(f"level == '{row['value']}'"), row["efficacy"]
+        cases = cases.assign(cluster=cases.subject)  # within a level, only a subject is shared
+        assert row["n"] == len(cases)
+        assert (found.value, found.low, found.high, found.p) == jackknife(cases, lambda c: c.efficacy.mean())

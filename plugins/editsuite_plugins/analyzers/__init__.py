@@ -7,6 +7,7 @@ from editsuite import Plugin, hookimpl
 def editsuite_analyzers() -> list[Plugin]:
     analyzers = [
         ("outcomes", "Edits that did not take", "outcomes:Outcomes"),
+        ("harmonic_score", "CounterFact's overall score", "harmonic:HarmonicScore"),
         ("correlation", "Perplexingness against efficacy", "correlation:Correlation"),
         ("levels", "Specific against abstract facts", "levels:Levels"),
         ("mediation", "The path from level through perplexingness to efficacy", "mediation:Mediation"),
@@ -14,6 +15,7 @@ def editsuite_analyzers() -> list[Plugin]:
         ("quantiles", "Efficacy by quintile of perplexingness", "quantiles:Quantiles"),
         ("original_fact", "The original fact's NLL against efficacy", "correlation:OriginalFact"),
         ("categories", "Differences between categories", "categories:Categories"),
+        ("labels", "Each score by the values of each label", "labels:Labels"),
         ("models", "Models compared on the same facts", "models:Models"),
         ("editors", "Editors compared on the same cases", "editors:Editors"),
         ("seeds", "The spread over seeds", "seeds:Seeds"),

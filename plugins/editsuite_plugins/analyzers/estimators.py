@@ -24,7 +24,7 @@ class Effect(Interval):
 
 def mean(cases: pd.DataFrame, column: str) -> Effect:
     sample = Clustered(cases, [column])
-    return _jackknife(sample.centre[0], sample.means_leaving_one_out(), sample.n)
+    return from_replicates(sample.centre[0], sample.means_leaving_one_out(), sample.n)
 
 
 def mean_or_bare(cases: pd.DataFrame, column: str) -> Interval | float:
@@ -58,10 +58,10 @@ def slope(covariances: Array, x: int = 0, y: int = 1) -> Array:
 
 def jackknife(sample: Clustered, statistic: Callable[[Array], Array]) -> Effect:
     replicates = statistic(sample.leaving_one_out())  # first, since it refuses degenerate cases
-    return _jackknife(float(statistic(sample.whole())), replicates, sample.n)
+    return from_replicates(float(statistic(sample.whole())), replicates, sample.n)
 
 
-def _jackknife(value: float, replicates: Array, n: int) -> Effect:
+def from_replicates(value: float, replicates: Array, n: int) -> Effect:
     freedom = len(replicates) - 1
     error = np.sqrt(freedom * replicates.var())
     if error <= 1e-12 * abs(value):

@@ -62,8 +62,11 @@ def _analyze(key: str, units: Sequence[Unit], name: str) -> Analysis:
             ends.append(f"{score} from {first} to {last}")
     finding = f"As {subject} goes from {_text(values[0])} to {_text(values[-1])}: {'; '.join(ends)}."
     table = Table(f"Sweep over {subject}", rows, NOTE, name, keys=(key,), brief=list(rows[0]))
-    figure = _curves(key, values, series, f"Scores over {subject}, with 95% intervals.", name)
-    return Analysis([finding] if ends else [], [table], [figure], skipped)
+    figures = [_curves(key, values, series, f"Scores over {subject}, with 95% intervals.", name)]
+    if series.keys() >= {"neighborhood_score", "paraphrase_score"}:
+        caption = f"Paraphrase against neighbourhood score, by {subject}, with 95% intervals."
+        figures.append(Figure(caption, partial(_trade_off, values, series), (3.4, 3.0), f"{name}_trade_off"))
+    return Analysis([finding] if ends else [], [table], figures, skipped)
 
 
 def _sweeps(units: Sequence[Unit]) -> Iterator[tuple[str, list[Unit]]]:
@@ -101,6 +104,22 @@ def _curves(key: str, values: Sequence[Any], series: Mapping[str, Series], capti
             axes.set(title=score, xlabel=key)
 
     return Figure(caption, draw, (2.4 * columns, 2.1 * ceil(len(series) / columns)), name)
+
+
+def _trade_off(values: Sequence[Any], series: Mapping[str, Series], canvas: matplotlib.figure.Figure) -> None:
+    xs, ys = (
+        [estimate for estimate, _ in series[f"{kind}_score"]] for kind in ("neighborhood", "paraphrase")
+    )
+    axes = canvas.add_subplot(xlabel="Neighbourhood score", ylabel="Paraphrase score")
+    axes.plot(list(map(point, xs)), list(map(point, ys)), "o-", markersize=3.5)
+    for value, x, y in zip(values, xs, ys, strict=True):
+        axes.annotate(
+            _text(value), (point(x), point(y)), (4, 4), textcoords="offset points", fontsize="small"
+        )
+        if isinstance(x, Interval):
+            axes.hlines(point(y), x.low, x.high, linewidth=1, alpha=0.4)
+        if isinstance(y, Interval):
+            axes.vlines(point(x), y.low, y.high, linewidth=1, alpha=0.4)
 
 
 def _curve(axes: Axes, values: Sequence[Any], estimates: Sequence[Interval | float]) -> None:

@@ -57,13 +57,14 @@ def before_edit(runs: Sequence[LabelledRun]) -> list[Unit]:
     ]
 
 
-def after_edit(runs: Sequence[LabelledRun]) -> list[Unit]:
+def by_editor(runs: Sequence[LabelledRun]) -> list[Unit]:
     """A unit for each model, task and editor with its settings, holding the cases of its first run."""
-    edited = [run for run in runs if run.config.editor.name != NO_EDITOR]
-    return [
-        _unit(group, runs, ("model", "task", "editor"), succeeded(group[0]))
-        for group in _repeats(edited, _editing)
-    ]
+    keys = ("model", "task", "editor")
+    return [_unit(group, runs, keys, succeeded(group[0])) for group in _repeats(runs, _editing)]
+
+
+def after_edit(runs: Sequence[LabelledRun]) -> list[Unit]:
+    return [unit for unit in by_editor(runs) if unit.config.editor.name != NO_EDITOR]
 
 
 @lru_cache(maxsize=RUNS_CACHED)

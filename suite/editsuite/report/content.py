@@ -20,7 +20,7 @@ class Section:
 
     def stem(self, item: Table | Figure) -> str:
         """The name of a table's or a figure's files."""
-        return re.sub(r"[^A-Za-z0-9]+", "_", f"{self.name}_{item.name}").strip("_")
+        return re.sub(r"[\W_]+", "_", f"{self.name}_{item.name}").strip("_")
 
     def omissions(self, full: bool = True) -> list[str]:
         """A sentence for each reason that something was not computed."""
