@@ -13,7 +13,7 @@ import numpy as np
 from editsuite.contracts import Analysis, Analyzer, LabelledRun, PValue, Row, Table
 from editsuite_plugins.analyzers.estimators import Effect, pearson, spearman, t_tail
 from editsuite_plugins.analyzers.family import METHOD, Family
-from editsuite_plugins.analyzers.panels import AXIS_LABELS, per_task
+from editsuite_plugins.analyzers.panels import AXIS_LABELS, LOG_AXIS, per_task, spread_out
 from editsuite_plugins.analyzers.units import Unit, after_edit
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class Correlation(Analyzer):
         table = Table("Correlation of perplexingness and efficacy", rows, NOTE, brief=brief)
         caption = "Each fact's NLL of the new target before and after its edit, with the least-squares line."
         x, y = AXIS_LABELS["perplexingness"], AXIS_LABELS["efficacy"]
-        figures = per_task(family.units, _scatter, caption, x=x, y=y)
+        figures = per_task(family.units, _scatter, f"{caption} {LOG_AXIS}", x=x, y=y)
         return Analysis(findings, [table], figures, family.skipped)
 
 
@@ -95,8 +95,9 @@ def _scatter(axes: Axes, unit: Unit) -> None:
     cases = unit.having("perplexingness", "efficacy")
     x, y = cases["perplexingness"], cases["efficacy"]
     size, alpha = (9, 0.55) if len(cases) <= 500 else (3, 0.3)
+    spread_out(axes, y)
     axes.scatter(x, y, s=size, alpha=alpha, linewidths=0)
     axes.set_ylim(axes.get_ylim())  # the points set the range, not the line
-    ends = [x.min(), x.max()]
-    axes.plot(ends, np.polyval(np.polyfit(x, y, 1), ends), color="black", linewidth=1)
+    along = np.linspace(x.min(), x.max())
+    axes.plot(along, np.polyval(np.polyfit(x, y, 1), along), color="black", linewidth=1)
     axes.set_title(f"{axes.get_title()}\nr = {x.corr(y):.3f}, n = {len(cases)}".lstrip())

@@ -12,7 +12,7 @@ import pandas as pd
 from editsuite.contracts import Analysis, Analyzer, LabelledRun, Row, Table
 from editsuite_plugins.analyzers.estimators import regression, t_tail
 from editsuite_plugins.analyzers.family import METHOD, Family
-from editsuite_plugins.analyzers.panels import AXIS_LABELS, per_task
+from editsuite_plugins.analyzers.panels import AXIS_LABELS, LOG_AXIS, per_task, spread_out
 from editsuite_plugins.analyzers.units import Undefined, Unit, after_edit, before_edit
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ def _analyze(column: str, units: Sequence[Unit]) -> Analysis:
     brief = ("n", *LEVELS, "difference", "p Holm", "p paper")
     table = Table(f"Specific against abstract: {column}", family.rows, NOTE, column, brief=brief)
     caption = f"{column.capitalize()} by level: quartiles, whiskers to 1.5 IQR, and the mean (diamond)."
+    caption += f" {LOG_AXIS}"
     same_scale = column == "perplexingness"  # editors' efficacies differ by orders of magnitude
     boxes = partial(_boxes, column=column)
     figures = per_task(family.units, boxes, caption, column, y=AXIS_LABELS[column], same_scale=same_scale)
@@ -91,8 +92,10 @@ def _by_level(cases: pd.DataFrame, column: str) -> list[pd.Series[float]]:
 
 
 def _boxes(axes: Axes, unit: Unit, column: str) -> None:
+    cases = paired_levels(unit, column)
+    spread_out(axes, cases[column])
     drawn = axes.boxplot(
-        _by_level(paired_levels(unit, column), column),
+        _by_level(cases, column),
         tick_labels=LEVELS,
         widths=0.55,
         patch_artist=True,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Sequence
-from math import ceil
+from math import ceil, floor, log10
 from typing import TYPE_CHECKING
 
 from editsuite.contracts import Figure
@@ -12,9 +12,11 @@ from editsuite_plugins.analyzers.units import Unit, grouped
 
 if TYPE_CHECKING:
     import matplotlib.figure
+    import pandas as pd
     from matplotlib.axes import Axes
 
 MOST_COLUMNS = 4
+LOG_AXIS = "An axis is logarithmic where a few values dwarf the rest."
 AXIS_LABELS = {"perplexingness": "Perplexingness (nats)", "efficacy": "Efficacy (nats, lower is better)"}
 
 
@@ -58,6 +60,14 @@ def per_task(
         return Figure(f"{caption} For {about}.", fill, single_size if len(members) == 1 else size, stem)
 
     return [figure(members) for members in tasks]
+
+
+def spread_out(axes: Axes, values: pd.Series[float]) -> None:
+    """Makes the y axis logarithmic where a few failed edits would press all others onto the zero line."""
+    if values.max() > 20 * values.median():
+        # Linear below the threshold, since an NLL can round to 0.
+        axes.set_yscale("symlog", linthresh=10 ** floor(log10(max(values.min(), 1e-6))), linscale=0.3)
+        axes.yaxis.set_major_formatter("{x:g}")
 
 
 def grid(canvas: matplotlib.figure.Figure, count: int, columns: int) -> list[Axes]:
