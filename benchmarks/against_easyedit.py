@@ -52,7 +52,7 @@ def rehearse(options: dict[str, Any], counted: int, dtype: str) -> Rehearsal:
     edit, few, whole = editor.edit, OperationCounter(), OperationCounter()
 
     def counting(self: Any, groups: Any) -> Any:
-        if not few.total:
+        if counted and not few.total:
             with few:
                 edit(self, groups[:counted])
         with whole:
@@ -64,10 +64,11 @@ def rehearse(options: dict[str, Any], counted: int, dtype: str) -> Rehearsal:
     return Rehearsal(few.total, whole.total / len(run.samples), rate)
 
 
-def count_then_time(counted: dict[str, Any], timed: dict[str, Any]) -> tuple[Measured, float]:
+def count_then_time(counted: dict[str, Any] | None, timed: dict[str, Any]) -> tuple[Measured, float]:
     """In this order, so that torch's lazy imports and first allocations are not charged to EasyEdit."""
     counter = OperationCounter()
-    time_inside(counted, counter)
+    if counted:
+        time_inside(counted, counter)
     return time_inside(timed), counter.total
 
 
@@ -88,16 +89,17 @@ def compare(bench: Bench, editor: str) -> None:
     subset = [(2 * i + 1) * args.cases // (2 * args.baseline_cases) for i in range(args.baseline_cases)]
     rehearsal = in_fresh_process(rehearse, bench.options(editor, subset), args.counted_cases, args.dtype)
     options = bench.options(editor, range(args.cases))
+    if args.every_metric:
+        options["metrics"] = ",".join(entry.name for entry in registry.installed("metric"))
     ours = time_command(options)
     (run,) = ours.runs
-    theirs, their_operations = in_fresh_process(
-        count_then_time, matching(bench, run, subset[: args.counted_cases]), matching(bench, run, subset)
-    )
+    counted = matching(bench, run, subset[: args.counted_cases]) if args.counted_cases else None
+    theirs, their_operations = in_fresh_process(count_then_time, counted, matching(bench, run, subset))
 
     our_seconds, their_seconds = ours.seconds / args.cases, theirs.seconds / len(subset)
     work = relative_work(run, options["task"], subset)
     corrected = their_seconds / work / our_seconds
-    arithmetic = their_operations / rehearsal.operations_of_counted
+    arithmetic = their_operations / rehearsal.operations_of_counted if counted else None
     our_rate = rehearsal.operations_per_case / work / our_seconds
     gap = abs(run.samples["efficacy"].to_numpy()[subset] - theirs.runs[0].samples["efficacy"].to_numpy())
     print_row(
@@ -107,8 +109,7 @@ def compare(bench: Bench, editor: str) -> None:
         f"{their_seconds / our_seconds:.1f}x",
         f"{work:.2f}",
         f"{corrected:.1f}x",
-        f"{arithmetic:.1f}x",
-        f"{corrected / arithmetic:.1f}x",
+        *((f"{arithmetic:.1f}x", f"{corrected / arithmetic:.1f}x") if arithmetic else ("-", "-")),
         f"{theirs.peak_gb:.1f}",
         f"{ours.peak_gb:.1f}",
         f"{our_rate / rehearsal.product_rate:.0%} of {rehearsal.product_rate / 1e9:.0f} GFLOP/s",
@@ -121,10 +122,11 @@ def main() -> None:
     options.add_argument("--cases", type=int, default=200, help="for our side")
     options.add_argument("--baseline_cases", type=int, default=8, help="for EasyEdit, spread over ours")
     options.add_argument("--counted_cases", type=int, default=1, help="of those, to count operations on")
+    options.add_argument("--every_metric", action="store_true", help="on our side; EasyEdit still only edits")
     args = options.parse_args()
     editors = args.editors.split(",")
-    if not 0 < args.counted_cases <= args.baseline_cases <= args.cases:
-        sys.exit("It needs 0 < --counted_cases <= --baseline_cases <= --cases.")
+    if not (0 <= args.counted_cases <= args.baseline_cases <= args.cases and args.baseline_cases):
+        sys.exit("It needs 0 <= --counted_cases <= --baseline_cases <= --cases, and a baseline case.")
     if not METHODS.keys() >= set(editors):
         sys.exit(f"--editors takes some of {', '.join(METHODS)}.")
     methods()  # without EasyEdit, stop now and not after our side's run
