@@ -13,6 +13,10 @@ doc_to_labels:
   chain: chain
   level: level
   category: category
+license: mit
+credit: >-
+  The editsuite project, after the design of Ge, Rudzicz and Zhu, "How Well Can Knowledge Edit Methods Edit
+  Perplexing Knowledge?" (2024, arXiv 2406.17253).
 metadata:
   version: 1.0
   description: 99 specific and 99 abstract "is a kind of" facts; bundled, model-written

@@ -1,6 +1,5 @@
 task: hierarchydata_paper
-include: _counterfact_schema.yaml
-# The file states no licence, so it is fetched and never bundled.
+# The file states no licence, so it is fetched and never bundled or published.
 dataset_path: https://raw.githubusercontent.com/gehuaizhi7/EasyEdit/688a6ec81efee0f72ecfcd78026ddf57ff1b2fb9/data/casetest.json
 sha256: ff422af812768776609b6924ebc72fd1cedfd4f104270d6c4ebe650153d9f319
 data_dir_file: hierarchydata_paper.json

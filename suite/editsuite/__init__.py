@@ -13,9 +13,11 @@ from editsuite.hookspecs import hookimpl
 if TYPE_CHECKING:
     from editsuite.analysis import analyze
     from editsuite.catalog.tasks import list_tasks
+    from editsuite.publishing import publish
     from editsuite.registry import list_plugins
     from editsuite.runner.grid import run
     from editsuite.runner.reproduce import reproduce
+    from editsuite.validation import validate
 
 __all__ = [
     "EditSuiteError",
@@ -24,16 +26,20 @@ __all__ = [
     "hookimpl",
     "list_plugins",
     "list_tasks",
+    "publish",
     "reproduce",
     "run",
+    "validate",
 ]
 
 _HOMES = {
     "analyze": "analysis",
     "list_plugins": "registry",
     "list_tasks": "catalog.tasks",
+    "publish": "publishing",
     "reproduce": "runner.reproduce",
     "run": "runner.grid",
+    "validate": "validation",
 }
 
 

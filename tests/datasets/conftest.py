@@ -7,9 +7,11 @@ from textwrap import dedent
 from urllib.parse import urlsplit
 
 import pytest
+from click.testing import CliRunner
 
 from editsuite import EditSuiteError
 from editsuite.catalog.tasks import find_tasks, load_cases
+from editsuite.cli import main
 
 SHARED = Path(__file__).resolve().parents[3] / "shared"
 
@@ -59,6 +61,11 @@ def refusal(load):
         return str(caught.value)
 
     return refusal
+
+
+@pytest.fixture
+def cli():
+    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
 
 
 @pytest.fixture

@@ -55,7 +55,6 @@ def remote_task(write, server, fact):
             "remote.yaml",
             f"""
             task: remote
-            include: _counterfact_schema
             dataset_path: {url}/facts.json?token=secret
             sha256: {hashlib.sha256(body).hexdigest()}
             data_dir_file: remote.json

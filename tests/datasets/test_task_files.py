@@ -51,6 +51,14 @@ def test_columns_paths_templates_and_functions(task_file, write, load):
     assert (ann.labels, bond.labels) == ({"half": 1, "who": "Ann", "group": "b"}, {"half": 2, "who": "007"})
 
 
+def test_several_requests_and_probes_with_answers(task_file, write, load):
+    write("facts.jsonl", [{"facts": [{"who": who, "new": "x"} for who in "AB"], "q": ["P", "Q"], "a": 7}])
+    probes = "{multi_hop: {prompt: q, answer: a, aliases: '{{ [\"seven\"] }}'}}"
+    [case] = load(task_file(doc_to_requests="facts", doc_to_target_new="new", doc_to_probes=probes)).cases
+    assert case.requests == (Request("A was born in", "x"), Request("B was born in", "x"))
+    assert case.probes == {"multi_hop": (Probe("P", "7", ("seven",)), Probe("Q", "7", ("seven",)))}
+
+
 @pytest.mark.parametrize(
     "data_files", ["facts.jsonl", "[facts.jsonl]", "{test: facts.jsonl, train: x.jsonl}"]
 )
@@ -86,6 +94,8 @@ def test_a_number_that_lost_its_spelling_is_not_a_target(task_file, write, refus
         ({"metadata": "{verison: 2}"}, "Did you mean 'metadata.version'?"),
         ({"doc_to_target": "fact.olf"}, "Unknown column 'fact.olf'. Did you mean 'fact.old'?"),
         ({"doc_to_probes": "{neighbourhood: others}"}, "Did you mean 'neighborhood'?"),
+        ({"doc_to_probes": "{locality: {prompt: who, answer: grop}}"}, "Did you mean 'group'?"),
+        ({"doc_to_probes": "{locality: {prompt: who, anser: n}}"}, "only answer, aliases and kind"),
         ({"doc_to_subject": "'{{ whom }}'"}, "'whom' is undefined"),
         ({"doc_to_subject": "'Mr {{ whom }}'"}, "'whom' is undefined"),
         ({"doc_to_subject": "'Mr {{ none }}'"}, "expected text, found None"),

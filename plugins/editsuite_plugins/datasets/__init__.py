@@ -7,13 +7,8 @@ from editsuite import Plugin, hookimpl
 def editsuite_datasets() -> list[Plugin]:
     return [
         Plugin(
-            "counterfact",
-            "A .json or .jsonl file in CounterFact's schema, with a requested_rewrite in each record",
-            f"{__name__}.counterfact:CounterFactFile",
-        ),
-        Plugin(
             "records",
-            "Any file, dataset folder or Hub dataset that a task's YAML describes",
+            "Tables, JSON, Parquet and Hub datasets; knows CounterFact, zsRE, KnowEdit, MQuAKE and EasyEdit",
             f"{__name__}.records:Records",
         ),
     ]

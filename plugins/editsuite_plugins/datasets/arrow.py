@@ -1,4 +1,4 @@
-"""What goes through the `datasets` library. It takes a second to import, so each function does that."""
+"""What goes through Arrow. `datasets` takes a second to import, so each function does that."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,12 +11,25 @@ from editsuite_plugins.datasets.download import TIMEOUT_SECONDS, Unavailable
 from editsuite_plugins.datasets.values import Doc, Row
 
 
+def read_parquet(path: Path, name: str) -> list[Row]:
+    import pyarrow.parquet
+
+    try:
+        table = pyarrow.parquet.ParquetFile(path).read()
+    except pyarrow.ArrowException as error:
+        raise EditSuiteError(f"{name} is not a Parquet file ({describe(error)}).") from error
+    pandas_index = [column for column in table.column_names if column.startswith("__index_level_")]
+    return _rows(table.drop_columns(pandas_index).to_pylist(), name)
+
+
 def read_folder(folder: Path, task: Task) -> tuple[list[Row], dict[str, str]]:
     # No lasting cache: `datasets` would tell a changed file only by its time stamp.
     with TemporaryDirectory() as scratch:
         split = _load(str(folder.absolute()), task, cache_dir=scratch, keep_in_memory=True)
     if split.info.builder_name == "csv":
-        raise EditSuiteError(f'{folder} holds CSV files, in which `datasets` would retype "007" and "NA".')
+        raise EditSuiteError(
+            f'{folder} holds CSV files, in which `datasets` would retype "007" and "NA". Name one file.'
+        )
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     hashes = {name: file_sha256(folder / name) for name in names if not name.startswith(".")}
     source = {"path": str(folder.resolve()), "sha256": digest(hashes)}

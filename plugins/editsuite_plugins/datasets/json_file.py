@@ -7,10 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from editsuite.contracts import EditSuiteError
-from editsuite_plugins.datasets.values import BadRow, Doc, Row, WrittenFloat
-
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+from editsuite_plugins.datasets.values import BadRow, Doc, Row, WrittenFloat, read_text
 
 _ARRAY_START = re.compile(r"\s*\[\s*")
 _ARRAY_END = re.compile(r"\s*\]\s*\Z")
@@ -21,10 +18,7 @@ _ONE_DOCUMENT = re.compile(r'\A\s*\{[ \t]*\n\s*"|\n\[[ \t]*\n')
 
 def read_json(path: Path, name: str) -> Iterator[Row | BadRow]:
     """The file's records, whose origins call it `name`."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise EditSuiteError(f"{name} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from error
+    text = read_text(path, name)
     if opening := _ARRAY_START.match(text):
         return _array(text, opening.end(), name)
     # Not splitlines(), which also breaks at characters that a JSON string may hold.

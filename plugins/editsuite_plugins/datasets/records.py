@@ -1,36 +1,62 @@
-"""The dataset behind task files: a source's records, mapped to cases by the `doc_to_*` rules."""
+"""The dataset behind data files and task files: a source's records, mapped to cases by `doc_to_*` rules."""
 
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from editsuite.contracts import Dataset, EditSuiteError, Loaded, Task
+from editsuite.contracts import Case, Dataset, EditSuiteError, Loaded, Task
 from editsuite_plugins.datasets.arrow import process_docs
+from editsuite_plugins.datasets.columns import has_no_edit, with_rules
 from editsuite_plugins.datasets.schema import Schema
 from editsuite_plugins.datasets.sources import read_source
 from editsuite_plugins.datasets.values import BadRow, Row
 
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
 
 class Records(Dataset):
     def load(self, task: Task, data_dir: Path | None) -> Loaded:
-        schema = Schema(task)
         rows, source = read_source(task, data_dir)
-        if task.process_docs:
+        docs = [row.doc for row in rows if isinstance(row, Row)]
+        if task.process_docs or not docs:
             task.refuse_bad_records([], [str(row) for row in rows if isinstance(row, BadRow)])
-            rows = process_docs(
-                task.process_docs, [row.doc for row in rows if isinstance(row, Row)], task.task
-            )
-        schema.refuse_unknown_columns([row.doc for row in rows if isinstance(row, Row)])
+        if not docs:
+            return Loaded([], source)
+        if task.process_docs:
+            rows = process_docs(task.process_docs, docs, task.task)
+            docs = [row.doc for row in rows]
+
+        by_headings = task.doc_to_text is None and task.doc_to_target_new is None
+        if task.doc_to_text is None:
+            task, account = with_rules(task, docs)
+            source |= account
+        schema = Schema(task)
+        schema.refuse_unknown_columns(docs)
 
         cases, problems = [], []
         for index, row in enumerate(rows):
             if isinstance(row, BadRow):
                 problems.append(str(row))
-                continue
-            try:
-                cases.append(schema.case(row, index))
-            except EditSuiteError as error:
-                problems.append(f"{row.origin}: {error}")
+            elif by_headings and has_no_edit(row.doc):
+                schema.left_out["record(s) with an empty alt"] += 1
+            else:
+                try:
+                    cases.append(schema.case(row, index))
+                except EditSuiteError as error:
+                    problems.append(f"{row.origin}: {error}")
         task.refuse_bad_records(cases, problems)
 
+        cases = _with_ids_of_one_type(cases)
         if task.sort_by_id:
-            cases.sort(key=lambda case: (isinstance(case.case_id, str), case.case_id))
-        return Loaded(cases, source)
+            cases.sort(key=lambda case: case.case_id)
+        source["left_out"] = ", ".join(f"{count:,} {what}" for what, count in schema.left_out.items())
+        return Loaded(cases, {key: value for key, value in source.items() if value})
+
+
+def _with_ids_of_one_type(cases: Sequence[Case]) -> list[Case]:
+    """Numbers if that changes no id's spelling, so that a table and a JSON file give the same cases."""
+    kind = int if all(_WHOLE_NUMBER.fullmatch(str(case.case_id)) for case in cases) else str
+    return [
+        case if type(case.case_id) is kind else replace(case, case_id=kind(case.case_id)) for case in cases
+    ]

@@ -1,13 +1,14 @@
 """Evaluates a `doc_to_*` rule: a column, a dotted path, a Jinja template or a function."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from editsuite.contracts import EditSuiteError, describe, unknown
+from editsuite.contracts import EditSuiteError, Task, describe, unknown
 from editsuite_plugins.datasets.values import Doc, as_text
 
 T = TypeVar("T")
@@ -15,15 +16,30 @@ T = TypeVar("T")
 _ONE_EXPRESSION = re.compile(r"\{\{(?![-+])((?:(?!\}\}).)*)(?<!-)\}\}\n?", re.DOTALL)
 
 
+@dataclass(frozen=True)
+class Reader:
+    """A function as a rule, with the name by which messages know its column."""
+
+    name: str
+    read: Callable[[Doc], Any]
+
+    def __call__(self, doc: Doc) -> Any:
+        return self.read(doc)
+
+
 class Rule:
-    def __init__(self, key: str, spec: str | Callable[[Any], Any] | None) -> None:
-        self._key = self._name = key
+    def __init__(self, key: str, spec: str | Callable[[Any], Any] | Mapping[str, Any] | None) -> None:
+        self._key, self._name = key, spec.name if isinstance(spec, Reader) else key
+        self._parts: dict[str, Rule] = {}
         self._expected_path: str | None = None
         self._evaluate: Callable[[Doc], Any]
         if spec is None:
             self._evaluate = lambda doc: None
         elif callable(spec):
             self._evaluate = spec
+        elif isinstance(spec, Mapping):
+            self._parts = {part: Rule(f"{key}.{part}", rule) for part, rule in spec.items()}
+            self._evaluate = lambda doc: {part: rule._evaluate(doc) for part, rule in self._parts.items()}
         elif "{{" in spec or "{%" in spec:
             self._evaluate = _template(key, spec)
         else:
@@ -46,8 +62,25 @@ class Rule:
 
     def refuse_unknown_column(self, docs: Sequence[Doc]) -> None:
         """A path that no record has is a typo, unless a `?` says that it may be absent."""
+        for rule in self._parts.values():
+            rule.refuse_unknown_column(docs)
         if (path := self._expected_path) and docs and not any(_has(doc, path) for doc in docs):
-            raise EditSuiteError(f"{self._key}: {unknown('column', path, _paths(docs[0]))}")
+            known = {other for doc in docs for other in _paths(doc)}
+            raise EditSuiteError(f"{self._key}: {unknown('column', path, known)}")
+
+
+def mentioned_columns(task: Task) -> list[str]:
+    """The names in a task's rules, some of which are headings if it reads a table."""
+    specs = [getattr(task, key) for key in Task.model_fields if key.startswith("doc_to_")]
+    names = []
+    while specs:
+        match specs.pop():
+            case dict() as group:
+                specs += group.values()
+            case str() as spec:
+                expressions = " ".join(re.findall(r"\{[{%](.*?)[%}]\}", spec, re.DOTALL))
+                names += re.findall(r"\w+", expressions) or [spec.removesuffix("?")]
+    return names
 
 
 def _look_up(doc: Doc, path: str) -> Any:

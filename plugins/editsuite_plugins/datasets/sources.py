@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 from editsuite.contracts import EditSuiteError, Task, file_sha256
 from editsuite_plugins.datasets.arrow import read_folder, read_hub
 from editsuite_plugins.datasets.download import Unavailable, download, without_secrets
-from editsuite_plugins.datasets.json_file import JSON_SUFFIXES, read_json
+from editsuite_plugins.datasets.files import SUFFIXES, read_file
 from editsuite_plugins.datasets.values import BadRow, Row
 
 Source = tuple[Sequence[Row | BadRow], dict[str, str]]
 """The records, and where they came from."""
 
+_BUILDERS = ("json", "csv", "parquet")
 _HUB_REPOSITORY = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -23,7 +24,7 @@ def read_source(task: Task, data_dir: Path | None) -> Source:
         if not data_dir.is_dir():
             raise EditSuiteError(f"--data_dir {data_dir} is not a folder.")
         if (data_dir / task.data_dir_file).exists():
-            return _read_file(data_dir / task.data_dir_file, pin=None)
+            return _read_file(data_dir / task.data_dir_file, task, pin=None)
     try:
         return _read_dataset_path(task)
     except Unavailable as error:
@@ -37,17 +38,17 @@ def _read_dataset_path(task: Task) -> Source:
     location = _location(task)
     url = urlsplit(location)
     if url.scheme in ("http", "https"):
-        _refuse_dataset_settings(task)
+        _refuse_dataset_settings(task, url.path)
         if task.sha256 is None:
             raise EditSuiteError(f"The task {task.task!r} downloads a file, so it needs that file's sha256.")
-        rows = list(read_json(download(location, task.sha256), Path(url.path).name))
+        rows = list(read_file(download(location, task.sha256), Path(url.path).name, task))
         return rows, {"url": without_secrets(location), "sha256": task.sha256}
     if url.scheme == "package":
         with as_file(files(url.netloc) / url.path.lstrip("/")) as path:
             rows_on_disk, source = _read_path(path, task)
         return rows_on_disk, source | {"path": location}
     path = task.folder / Path(location).expanduser()
-    if _HUB_REPOSITORY.fullmatch(location) and not path.exists() and path.suffix not in JSON_SUFFIXES:
+    if _HUB_REPOSITORY.fullmatch(location) and not path.exists() and path.suffix.lower() not in SUFFIXES:
         _refuse_sha256(task)
         return read_hub(location, task)
     return _read_path(path, task)
@@ -56,15 +57,15 @@ def _read_dataset_path(task: Task) -> Source:
 def _location(task: Task) -> str:
     if task.dataset_path is None:
         raise EditSuiteError(f"The task {task.task!r} needs a dataset_path.")
-    if task.dataset_path != "json":
+    if task.dataset_path not in _BUILDERS:
         return task.dataset_path
-    # lm-eval's way to name a JSON file.
+    # lm-eval's way to name a file.
     data_files = task.dataset_kwargs.get("data_files")
     match data_files.get(task.test_split) if isinstance(data_files, dict) else data_files:
         case str(file) | [str(file)] if len(task.dataset_kwargs) == 1:
             return file
     raise EditSuiteError(
-        "With `dataset_path: json`, dataset_kwargs must hold only data_files, "
+        f"With `dataset_path: {task.dataset_path}`, dataset_kwargs must hold only data_files, "
         f"with one file for the split {task.test_split!r}."
     )
 
@@ -75,23 +76,22 @@ def _read_path(path: Path, task: Task) -> Source:
         return read_folder(path, task)
     if not path.exists():
         raise Unavailable(f"The task {task.task!r} reads {path}, which does not exist.")
-    if path.suffix.lower() not in JSON_SUFFIXES:
-        raise EditSuiteError(f"{path} is not a file of a known kind: {', '.join(JSON_SUFFIXES)}.")
-    _refuse_dataset_settings(task)
-    return _read_file(path, task.sha256)
+    _refuse_dataset_settings(task, path.name)
+    return _read_file(path, task, task.sha256)
 
 
-def _read_file(path: Path, pin: str | None) -> Source:
+def _read_file(path: Path, task: Task, pin: str | None) -> Source:
     sha256 = file_sha256(path)
     if pin not in (None, sha256):
         raise EditSuiteError(f"{path} has the sha256 {sha256}, not the task's {pin}.")
-    return list(read_json(path, path.name)), {"path": str(path.resolve()), "sha256": sha256}
+    return list(read_file(path, path.name, task)), {"path": str(path.resolve()), "sha256": sha256}
 
 
-def _refuse_dataset_settings(task: Task) -> None:
-    if task.dataset_path == "json":
+def _refuse_dataset_settings(task: Task, file: str) -> None:
+    if task.dataset_path in _BUILDERS:
         return
-    if task.dataset_name or task.dataset_kwargs or task.test_split != "test":
+    has_sheets = file.lower().endswith(".xlsx")
+    if (task.dataset_name and not has_sheets) or task.dataset_kwargs or task.test_split != "test":
         raise EditSuiteError(
             f"The task {task.task!r} reads one file, which has no dataset_name, dataset_kwargs or splits."
         )

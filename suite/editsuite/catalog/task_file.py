@@ -27,7 +27,12 @@ _SOURCE_KEYS = {"dataset_path", "dataset_name", "dataset_kwargs", "test_split"}
 
 def read_settings(path: Path, *, import_functions: bool) -> dict[str, Any]:
     """The file's keys, over those that it includes, over the defaults."""
-    return _defaults() | _read(path, import_functions, includers=())
+    return with_defaults(_read(path, import_functions, includers=()))
+
+
+def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
+    """A task that lists its metrics gets no others."""
+    return _defaults() | ({"metrics_by_probes": {}} if "metric_list" in settings else {}) | settings
 
 
 def to_task(settings: dict[str, Any], path: Path) -> Task:
@@ -60,8 +65,8 @@ def _read(path: Path, import_functions: bool, includers: tuple[Path, ...]) -> di
 
 
 def _over(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
-    # A pin and a stand-in file describe one source, so they do not carry over to another.
-    stale = ("sha256", "data_dir_file") if _SOURCE_KEYS & own.keys() else ()
+    # A pin, a stand-in file and a licence describe one source, so they do not carry over to another.
+    stale = ("sha256", "data_dir_file", "license", "credit") if _SOURCE_KEYS & own.keys() else ()
     return {key: value for key, value in base.items() if key not in stale} | own
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from editsuite import registry
-from editsuite.catalog.task_file import BUILT_IN, SUFFIXES, read_settings, to_task
+from editsuite.catalog.card import card_settings
+from editsuite.catalog.task_file import BUILT_IN, SUFFIXES, read_settings, to_task, with_defaults
 from editsuite.contracts import Dataset, EditSuiteError, Loaded, Task, describe, unknown
 
 
@@ -38,12 +39,12 @@ def list_tasks(include_path: str | Path | None = None) -> list[TaskEntry]:
 
 
 def find_tasks(spec: str, include_path: str | Path | None = None) -> list[Task]:
-    """The tasks that `spec` stands for: a name, a tag, a task file's path or a data file's path."""
+    """The tasks that `spec` stands for: a name, a tag, or the path of a task file or of data."""
     entries = list_tasks(include_path)
     if found := [e for e in entries if spec == e.name] or [e for e in entries if spec in e.tags]:
         return [entry.load() for entry in found]
     path = Path(spec).expanduser()
-    if path.is_file():
+    if path.exists():
         return [_read_task(path) if path.suffix.lower() in SUFFIXES else _task_for_data(path)]
     if path.suffix or len(path.parts) > 1:
         raise EditSuiteError(f"There is no task or file {spec!r}.")
@@ -96,14 +97,13 @@ def _mark_clash(entry: TaskEntry, entries: list[TaskEntry]) -> TaskEntry:
 
 
 def _task_for_data(path: Path) -> Task:
-    refusals = []
+    """That of the first plugin that claims the data, or else the default dataset's."""
     for plugin in registry.installed("dataset"):
         try:
             dataset: type[Dataset] = plugin.load()
-        except EditSuiteError as error:  # a broken plugin stops no other
-            refusals.append(describe(error))
+        except EditSuiteError:  # a broken plugin stops no other
             continue
-        if task := dataset.task_for(path):
+        if path.is_file() and (task := dataset.task_for(path)):
             return task.model_copy(update={"dataset": task.dataset or plugin.name})
-        refusals.append(f"{plugin.name}: {plugin.summary}")
-    raise EditSuiteError(f"No dataset plugin reads {path} as it is ({'; '.join(refusals)}).")
+    settings = {"task": path.resolve().name} | card_settings(path) if path.is_dir() else {"task": path.stem}
+    return to_task(with_defaults(settings | {"dataset_path": str(path.absolute())}), path)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from editsuite.cli import analyze, listing, reproduce, run
+from editsuite.cli import analyze, listing, publish, reproduce, run, validate
 from editsuite.contracts import EditSuiteError
 
 
@@ -29,5 +29,13 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (run.run, reproduce.reproduce, analyze.analyze, listing.list_plugins, listing.list_tasks):
+for command in (
+    run.run,
+    reproduce.reproduce,
+    analyze.analyze,
+    validate.validate,
+    publish.publish,
+    listing.list_plugins,
+    listing.list_tasks,
+):
     main.add_command(command)

@@ -41,6 +41,17 @@ class Request:
             raise EditSuiteError(f"the prompt has more than one {SLOT}")
         return cls(before + subject + after, target_new, target_true, subject, len(before + subject))
 
+    @property
+    def template(self) -> str:
+        """The prompt with `{}` in the subject's place, from which `parse` finds the same place."""
+        if self.subject is None or self.subject_end is None:
+            return self.prompt
+        return self.prompt[: self.subject_end - len(self.subject)] + SLOT + self.prompt[self.subject_end :]
+
+    def implied_answer(self, group: str) -> str | None:
+        """The answer of the group's probes, where the request decides it."""
+        return {"paraphrase": self.target_new, "neighborhood": self.target_true}.get(group)
+
 
 def _end_of(subject: str | None, prompt: str) -> int | None:
     if subject is None:

@@ -13,7 +13,10 @@ from editsuite.contracts.task import Task
 class Loaded:
     cases: Sequence[Case]
     source: Mapping[str, str]
-    """Where the cases came from, for the run's record: a path and its hash, a repository and revision."""
+    """Where the cases came from, for the run's record: a path and its hash, a repository and revision.
+
+    `validate` also shows the keys "columns" and "unread", and "left_out" for what could not be used.
+    """
 
 
 class Dataset(ABC):
@@ -21,7 +24,7 @@ class Dataset(ABC):
 
     @classmethod
     def task_for(cls, path: Path) -> Task | None:
-        """The task that a data file given as `--task` stands for; None if it is not this plugin's."""
+        """The task that a data file given as `--task` stands for; None leaves it to the default dataset."""
         return None
 
     @abstractmethod

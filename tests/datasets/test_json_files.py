@@ -1,4 +1,4 @@
-"""A data file given as the task."""
+"""A JSON file given as the task."""
 
 import hashlib
 import json
@@ -37,7 +37,10 @@ def test_a_record_becomes_a_case(layout, tmp_path, load, fact):
         ),
         Case(1, (Request("Café {x} is in", "Oslo"),)),
     ]
-    assert loaded.source == {"path": str(path), "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}
+    assert (loaded.source["path"], loaded.source["sha256"]) == (
+        str(path),
+        hashlib.sha256(path.read_bytes()).hexdigest(),
+    )
     assert find_tasks(str(path))[0].task == "my edits"
 
 
@@ -65,8 +68,6 @@ def test_neighbours_without_a_true_target_are_not_probes(write, load, fact):
 
 
 def test_every_bad_record_is_named_in_one_error(write, refusal, fact):
-    plain_target = fact()
-    plain_target["requested_rewrite"]["target_true"] = "Paris"
     lines = [
         json.dumps(fact(case_id=12)),
         json.dumps(fact(new=" ")),
@@ -74,7 +75,7 @@ def test_every_bad_record_is_named_in_one_error(write, refusal, fact):
         '{"requested_rewrite": ',
         "3",
         json.dumps(fact(prompt=None)),
-        json.dumps(plain_target),
+        json.dumps(fact(subject=["a", "b"])),
         json.dumps(fact(new=float("nan"))),
         json.dumps(fact(paraphrase_prompts=[""])),
         '{"case_id": 1, "case_id": 2}',
@@ -87,9 +88,8 @@ def test_every_bad_record_is_named_in_one_error(write, refusal, fact):
         "a.jsonl, line 4: not valid JSON at column 23 (Expecting value).",
         "a.jsonl, line 5: a record must be a JSON object.",
         "a.jsonl, line 6: requested_rewrite.prompt is missing.",
-        "a.jsonl, line 7: requested_rewrite.target_true.str: "
-        "expected an object with the key 'str', found 'Paris'.",
-        "a.jsonl, line 8: requested_rewrite.target_new.str: expected text, found nan.",
+        "a.jsonl, line 7: requested_rewrite.subject: expected text, found ['a', 'b'].",
+        "a.jsonl, line 8: requested_rewrite.target_new: expected text, found nan; store it as text.",
         "a.jsonl, line 9: paraphrase_prompts: a prompt is empty.",
         "a.jsonl, line 10: the key 'case_id' is given twice.",
         "a.jsonl, line 11: the case id 12 is already taken by a.jsonl, line 1.",
@@ -99,7 +99,7 @@ def test_every_bad_record_is_named_in_one_error(write, refusal, fact):
 
 def test_a_long_list_of_bad_records_is_cut(write, refusal, fact):
     lines = refusal(write("a.jsonl", [fact(new="")] * 50)).splitlines()
-    assert (len(lines), lines[-1]) == (22, "  And 30 more.")
+    assert (len(lines), lines[-1]) == (22, "  And 30 more, which `editsuite validate` lists.")
 
 
 @pytest.mark.parametrize(("indent", "origin"), [(2, "line 14"), (None, "line 1, record 2")])
@@ -129,8 +129,11 @@ def test_a_broken_array_gives_one_line(layout, line, write, refusal, fact):
         ("a.json", b"", "has no cases"),
         ("a.json", b"[ ]", "has no cases"),
         ("a.json", '[{"café": 1}]'.encode("latin-1"), "not UTF-8"),
-        ("a.json", b'[{"src": "Who?"}]', "No dataset plugin reads"),
-        ("a.txt", b"text", "No dataset plugin reads"),
+        ("a.json", b'[{"src": "Who?"}]', "no column 'target_new' among 'src'"),
+        ("a.txt", b"text", "not a file of a known kind"),
+        ("a.csv", b"", "has no cases"),
+        ("a.xlsx", b"text", "not an xlsx workbook"),
+        ("a.parquet", b"text", "not a Parquet file"),
         ("a.json", b"[" * 100_000, "line 1, record 1"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
