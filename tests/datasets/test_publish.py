@@ -91,6 +91,12 @@ def test_real_records_read_back_equal(name, shared_data, out, load):
     assert load(out).cases == load(shared_data / name).cases
 
 
+def test_a_copy_of_counterfact_is_published_as_a_copy(out, tmp_path, write, fact):
+    write("counterfact.json", [fact()])
+    card = (editsuite.publish("counterfact", out, data_dir=tmp_path) / "README.md").read_text()
+    assert "license: mit" in card and "Kevin Meng" in card and "only part of the original" in card
+
+
 def test_what_would_not_read_back_is_not_written(write, publish, out):
     with pytest.raises(EditSuiteError, match="'size' does not fit"):
         publish([RECORDS[0], RECORDS[1] | {"size": "big"}])

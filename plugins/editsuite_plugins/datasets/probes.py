@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from difflib import get_close_matches
+from types import NoneType
 from typing import Any
 
 from editsuite.contracts import EditSuiteError, Probe, unknown
 from editsuite_plugins.datasets.values import Cell, Doc, as_text, listed
 
+_SEVERAL = (list, tuple, Cell, NoneType)
 _PART_OF_KEY = {
     **{part: part for part in ("prompt", "answer", "aliases", "kind")},
     "ground_truth": "answer",
@@ -20,12 +22,11 @@ def as_probes(group: str, value: Any, kind: str = "") -> Iterator[Probe | None]:
 
     None stands for a probe whose answer is given but blank, as some of KnowEdit's are.
     """
-    if isinstance(value, list | tuple | Cell):
+    if isinstance(value, _SEVERAL):
         for item in listed(value):
             yield from as_probes(group, item, kind)
     elif not isinstance(value, dict):
-        if value is not None:
-            yield Probe(_as_prompt(value), kind=kind)
+        yield Probe(_as_prompt(value), kind=kind)
     elif value.keys() & _PART_OF_KEY.keys():
         yield from _answered(group, _parts(value), kind)
     elif all(isinstance(item, list | dict | None) for item in value.values()):
@@ -66,7 +67,7 @@ def _answered(group: str, parts: Doc, kind: str) -> Iterator[Probe | None]:
 
 def _texts(value: Any) -> list[str]:
     """KnowEdit lists every right answer, each with its aliases. The very first is the one to score."""
-    if isinstance(value, list | tuple | Cell | None):
+    if isinstance(value, _SEVERAL):
         return [text for item in listed(value) for text in _texts(item)]
     return [as_text(value).strip()]
 

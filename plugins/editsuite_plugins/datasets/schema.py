@@ -76,12 +76,13 @@ class Schema:
     def _probes(self, group: str, requests: Sequence[Request], value: Any) -> tuple[Probe, ...]:
         # With several requests there is no one subject or target for a probe to mean.
         request = requests[0] if len(requests) == 1 else None
+        implied = request.implied_answer(group) if request else None
         probes = []
         for probe in as_probes(group, value):
             if probe is None:
                 self.left_out[f"{group} probe(s) with an empty answer"] += 1
                 continue
-            answer = probe.answer or (request.implied_answer(group) if request else None)
+            answer = probe.answer or implied
             if answer is None and request and group == "neighborhood":
                 self.left_out["neighborhood probe(s) of cases without a true target"] += 1
             elif answer is None and group not in ("generation", "text"):

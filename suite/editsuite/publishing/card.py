@@ -43,14 +43,16 @@ def card(task: Task, workload: Workload, columns: Sequence[str]) -> str:
     origin = {"Credit": task.credit, "Licence": task.license} | {
         f"Source's {k}": v for k, v in source.items()
     }
+    from_copy = task.data_dir_file and "path" in workload.info.source
     blocks = [
         f"---\n{yaml.safe_dump(top, sort_keys=False, allow_unicode=True)}---",
         f"# {_as_text(task.task)}",
         _as_text(task.metadata.description),
         _as_text(task.metadata.note),
-        f"{len(workload.cases):,} case(s) of knowledge editing, in the split `test`. In this folder:",
-        "```sh\neditsuite run --task . --editor ft\n```",
-        '```python\nfrom datasets import load_dataset\n\ncases = load_dataset(".", split="test")\n```',
+        "Made from a local copy, which may hold only part of the original." if from_copy else "",
+        f"{len(workload.cases):,} case(s) of knowledge editing, in the split `test`. With this folder as `DIR`:",
+        "```sh\neditsuite run --task DIR --editor ft\n```",
+        '```python\nfrom datasets import load_dataset\n\ncases = load_dataset("DIR", split="test")\n```',
         "## Credit and licence",
         "\n".join(f"- {name.replace('_', ' ')}: {_as_text(text)}" for name, text in origin.items() if text),
         "## Columns",
