@@ -50,7 +50,7 @@ def card(task: Task, workload: Workload, columns: Sequence[str]) -> str:
         _as_text(task.metadata.description),
         _as_text(task.metadata.note),
         "Made from a local copy, which may hold only part of the original." if from_copy else "",
-        f"{len(workload.cases):,} case(s) of knowledge editing, in the split `test`. With this folder as `DIR`:",
+        f"{len(workload.cases):,} editing case(s), in the split `test`. With this folder as `DIR`:",
         "```sh\neditsuite run --task DIR --editor ft\n```",
         '```python\nfrom datasets import load_dataset\n\ncases = load_dataset("DIR", split="test")\n```',
         "## Credit and licence",
