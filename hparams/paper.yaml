@@ -4,3 +4,4 @@ editors: [ft, lora, rome, memit]
 tasks:  # and how many of their first cases
   counterfact: 2000
   hierarchydata_paper: 198
+shown: [published]  # the analyzers whose tables are all printed

@@ -59,6 +59,24 @@ def test_conclusions_that_hold_under_every_definition(make):
     assert analysed("sensitivity", make(samples)).findings[0].startswith("No conclusion changes")
 
 
+def test_one_token_targets_never_depend_on_the_definition(make):
+    def copied(row, **instead):
+        names = [(name + end, name) for name in ("perplexingness", "efficacy") for end in ("_sum", "_first")]
+        return row | {copy: row[name] for copy, name in names} | {"target_new_tokens": 1} | instead
+
+    # This run's p lies between 0.025 and 0.05, so its Holm verdict follows the other run's p.
+    for slope in np.arange(0, 0.2, 0.002):
+        borderline = make([copied(row) for row in rows(slope=slope, labels=False)], editor=f"a{slope}")
+        if 0.025 < table(analysed("correlation", borderline))[0]["p"] < 0.05:
+            break
+    unrelated = rows(slope=0, seed=1, labels=False)
+    other = make([copied(row, efficacy_sum=row["perplexingness"] + row["efficacy"]) for row in unrelated])
+    analysis = analysed("sensitivity", borderline, other)
+    own = [row["p Holm"] < 0.05 for row in table(analysis, "correlation") if row["editor"] != "rome"]
+    assert own == [False, True, False]
+    assert "depends on the definition of the NLL in 1 of 2 tests: rome" in analysis.findings[0]
+
+
 def test_edits_that_did_not_take_are_counted(make):
     samples = [{**row, "search_converged": float(row["case_id"] >= 7)} for row in rows()]
     lost = sum(row["efficacy"] >= 5.5 for row in samples)

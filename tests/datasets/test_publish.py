@@ -5,9 +5,9 @@ from unittest.mock import create_autospec
 
 import huggingface_hub
 import pytest
+from datasets import load_dataset
 
 import editsuite
-from datasets import load_dataset
 from editsuite import EditSuiteError
 from editsuite.catalog.tasks import find_tasks
 

@@ -49,7 +49,7 @@ def test_a_subject_is_required_by_the_editor(write):
         editsuite.validate(path, editor="ft,rome")
 
 
-@pytest.mark.parametrize("label", ["Status", "efficacy"])
+@pytest.mark.parametrize("label", ["Status", "efficacy", "Model"])
 def test_a_label_cannot_hide_a_result(label, write):
     with pytest.raises(editsuite.EditSuiteError, match=f"label '{label.lower()}'"):
         editsuite.validate(write("a.csv", f"prompt,target_new,{label}\nIt is in,Oslo,x\n"))

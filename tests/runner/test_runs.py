@@ -291,6 +291,7 @@ def test_reproduce_skips_a_model_that_cannot_be_loaded(cli, model_folder, tmp_pa
     assert "Skipped ./empty" in result.stderr and "Skipped ./weightless" in result.stderr
     assert [row["status"] for row in stored_rows()] == ["ok"] * 3
     assert Path("results/reproduction/report.html").is_file()
+    assert "The paper's Table 1" in result.stdout and "Efficacy by quintile" not in result.stdout
 
     result = cli(*options, "--model", "./empty")
     assert result.exit_code == 1 and "No model could be loaded" in result.stderr

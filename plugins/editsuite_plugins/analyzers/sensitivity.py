@@ -112,7 +112,12 @@ def _changes(subject: str, outcomes: Mapping[Unit, Outcomes]) -> Iterator[str]:
 
 def _pattern(outcomes: Outcomes) -> list[str]:
     """A phrase for each verdict, with the definitions that give it."""
-    groups = grouped(outcomes, lambda definition: outcomes[definition].sign)
+
+    def sign(definition: str) -> int:
+        # One-token targets give one effect under every definition. Only the other rows move its Holm p.
+        return next(each.sign for each in outcomes.values() if each.effect == outcomes[definition].effect)
+
+    groups = grouped(outcomes, sign)
     return [f"{VERDICTS[outcomes[group[0]].sign]} with the {_listed(group)}" for group in groups]
 
 

@@ -46,9 +46,9 @@ class Results:
         """The analyses by name, without their figures."""
         return {name: _to_json(analysis) for name, analysis in self.analyses.items()}
 
-    def show(self, full: bool = False) -> None:
-        """Prints the main tables and findings, or with `full` all of them."""
-        terminal.show(self._report(), full)
+    def show(self, full: bool = False, whole: Sequence[str] = ()) -> None:
+        """Prints the main tables and findings; with `full` all of them, or all tables of those in `whole`."""
+        terminal.show(self._report(), full, whole)
 
     def write(self, folder: str | Path) -> Path:
         """Writes report.html, tables/ and figures/ into `folder`, and returns the page's path."""

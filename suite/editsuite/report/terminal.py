@@ -1,6 +1,6 @@
 """The report in a terminal. Everything is printed as `Text`, so that no name is read as markup."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 from rich.console import Console
@@ -14,15 +14,17 @@ GAP = 2
 WIDEST_TEXT = 24
 
 
-def show(report: Report, full: bool) -> None:
+def show(report: Report, full: bool, whole: Container[str] = ()) -> None:
+    """Prints every table with `full`, and otherwise the main ones and those of the sections in `whole`."""
     console = Console(highlight=False)
     console.print(Text(f"Results: {printable(report.title)}", "bold"))
     _print_list(console, "!", report.warnings, "yellow")
     for section in report.sections:
+        in_full = full or section.name in whole
         for table in section.analysis.tables:
-            if full or table.brief:
-                _print_table(console, lay_out(table, report.shared, None if full else table.brief))
-            if full and table.note:
+            if in_full or table.brief:
+                _print_table(console, lay_out(table, report.shared, None if in_full else table.brief))
+            if in_full and table.note:
                 console.print(Text(printable(table.note), "dim"))
     sections = [section for section in report.sections if full or section.headline]
     findings = [finding for section in sections for finding in section.analysis.findings]

@@ -75,7 +75,7 @@ def combine(finished: Sequence[Results], folder: Path) -> Results:
     return results
 
 
-def announce(progress: Progress, results: Results, folder: Path, full: bool = False) -> None:
+def announce(progress: Progress, results: Results, folder: Path, whole: Sequence[str] = ()) -> None:
     if not progress.console.quiet:
-        results.show(full=full)
+        results.show(whole=whole)
     progress.say(f"Report: {folder / 'report.html'}")

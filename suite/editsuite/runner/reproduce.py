@@ -69,7 +69,7 @@ def reproduce(
 
     folder = output / "reproduction"
     results = combine(finished, folder)
-    announce(progress, results, folder, full=True)
+    announce(progress, results, folder, whole=paper["shown"])
     for reason in skipped:
         progress.say(reason, "yellow")
     return results
@@ -82,7 +82,8 @@ def _say_plan(progress: Progress, plans: Sequence[tuple[ModelSource, Sequence[Jo
         progress.say(f"{source.name} on {source.device}", "bold")
         for job in jobs:
             cases = job.workload.cases
-            texts = sum(2 + sum(map(len, case.probes.values())) for case in cases)
+            probes = (probe for case in cases for group in case.probes.values() for probe in group)
+            texts = 2 * len(cases) + sum(bool(probe.answer) for probe in probes)
             seconds = (
                 job.hparams.operations(shape, len(cases)) + texts * shape.operations(10, scored=1)
             ) / rate

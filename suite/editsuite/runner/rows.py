@@ -10,7 +10,12 @@ from editsuite.contracts import Case
 Row = dict[str, Any]
 
 _REQUEST = ("subject", "prompt", "target_true", "target_new")
-RESERVED = frozenset({"case_id", "status", "error", *_REQUEST})
+RESERVED = frozenset({"case_id", "status", "error", *_REQUEST, "model", "task", "editor", "seed"})
+"""The last four lead each row wherever runs are set side by side."""
+
+
+def name_is_taken(label: str) -> str:
+    return f"the label {label!r} has the name of a column of the results; call it 'label_{label}'."
 
 
 def finished(case: Case, values: Mapping[str, Any], notes: Sequence[Mapping[str, float]]) -> Row:
@@ -19,6 +24,8 @@ def finished(case: Case, values: Mapping[str, Any], notes: Sequence[Mapping[str,
     values = {key: value.item() if hasattr(value, "item") else value for key, value in values.items()}
     if broken := [key for key, value in values.items() if isinstance(value, float) and not isfinite(value)]:
         return failed(case, f"{broken[0]} is {values[broken[0]]}")
+    if clashing := sorted(case.labels.keys() & values.keys()):
+        return failed(case, name_is_taken(clashing[0]))
     return _row(case, "ok", None) | values
 
 

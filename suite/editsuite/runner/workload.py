@@ -13,7 +13,7 @@ from editsuite import registry
 from editsuite.catalog.tasks import find_tasks, load_cases
 from editsuite.contracts import Case, EditSuiteError, Task, TaskInfo, digest
 from editsuite.runner import arguments
-from editsuite.runner.rows import RESERVED
+from editsuite.runner.rows import RESERVED, name_is_taken
 
 if TYPE_CHECKING:
     from editsuite.engine.tokens import Tokenizer
@@ -65,20 +65,19 @@ def load_workloads(
     for task in [
         task for name in arguments.names("--task", tasks) for task in find_tasks(name, include_path)
     ]:
-        chosen = [
-            registry.find("metric", name)
-            for name in arguments.names("--metrics", metrics or task.metric_list)
-        ]
         for name in task.analyzer_list or ():
             registry.find("analyzer", name)
         loaded = load_cases(task, folder)
+        wanted = arguments.names("--metrics", metrics or task.metrics_for(loaded.cases))
+        chosen = [registry.find("metric", name) for name in wanted]
         cases = loaded.cases[:first]
         if limit is not None:
             cases = cases[: ceil(limit * len(cases)) if limit < 1 else int(limit)]
         taken = RESERVED | {column.name for metric in chosen for column in metric.load().columns}
         labels = list(dict.fromkeys(label for case in cases for label in case.labels))
         for label in taken.intersection(labels):
-            raise EditSuiteError(f"{task.task}: the label {label!r} has the name of a column of the results.")
+            raise EditSuiteError(f"{task.task}: {name_is_taken(label)}")
+        left_out = f"Left out: {loaded.source['left_out']}." if "left_out" in loaded.source else ""
         info = TaskInfo(
             name=task.task,
             digest=digest([asdict(case) | {"origin": None} for case in cases]),
@@ -86,7 +85,7 @@ def load_workloads(
             limit=len(cases) if len(cases) < len(loaded.cases) else None,
             version=task.metadata.version,
             source=dict(loaded.source),
-            note=task.metadata.note,
+            note=f"{task.metadata.note} {left_out}".strip(),
             analyzers=task.analyzer_list,
             labels=labels,
         )
