@@ -6,7 +6,7 @@ doc_to_subject: subject
 doc_to_target_new: answers.0
 doc_to_probes:
   paraphrase: rephrase
-  locality: {prompt: loc, answer: loc_ans}
+  locality: {prompt: "{{ loc }}?", answer: loc_ans}  # MEMIT's code adds the question mark
 metric_list: [perplexingness, efficacy, token_accuracy, paraphrase_accuracy, locality_accuracy]
 metadata:
   version: 1.0

@@ -1,5 +1,7 @@
 """The schemas of the field's benchmarks, and their named tasks."""
 
+from dataclasses import replace
+
 import pytest
 
 from editsuite.catalog.tasks import find_tasks
@@ -29,8 +31,9 @@ def test_zsre_is_edited_toward_alt_or_toward_its_answer(tmp_path, write, load):
     assert load("zsre", tmp_path).cases == loaded.cases
 
     first, _ = load("zsre_answers", tmp_path).cases
+    [asked] = (replace(probe, prompt=f"{probe.prompt}?") for probe in locality["locality"])
     assert first.requests == (Request("Where is Ann?", "Rome", None, "Ann", 12),)
-    assert first.probes == {"paraphrase": (Probe("Ann is where?", "Rome"),)} | locality
+    assert first.probes == {"paraphrase": (Probe("Ann is where?", "Rome"),)} | {"locality": (asked,)}
 
 
 def test_knowedit_gives_kinds_and_aliases(write, load):

@@ -147,3 +147,19 @@ def test_real_records_keep_their_order_and_probes(shared_data, load):
     cases = load(shared_data / "counterfact_complete.json").cases
     assert (len(cases), cases[0].case_id, cases[0].labels) == (1000, 20952, {"relation": "P30"})
     assert {(len(case.probes["paraphrase"]), len(case.probes["neighborhood"])) for case in cases} == {(2, 10)}
+
+
+def test_a_probes_own_answer_is_never_dropped(write, load, refusal):
+    def file(key):
+        record = {"prompt": "A", "target_new": "x", "target_true": "y"}
+        return write("a.jsonl", [record | {"neighborhood": [{"prompt": "B", key: "London"}]}])
+
+    assert load(file("target")).cases[0].probes["neighborhood"][0].answer == "London"
+    assert "Unknown key 'output'" in refusal(file("output"))
+
+
+def test_an_array_is_read_on_after_a_repeated_key(write, refusal):
+    message = refusal(
+        write("a.json", '[\n{"prompt": "A", "prompt": "B"},\n{"prompt": "C", "target_new": ""}\n]')
+    )
+    assert "line 2: the key 'prompt' is given twice" in message and "line 3" in message

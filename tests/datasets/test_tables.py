@@ -215,3 +215,22 @@ def test_one_of_two_sheets_must_be_named(tmp_path, write, load, refusal):
     assert "on the sheets 'old', 'new'" in refusal(tmp_path / "a.xlsx")
     [case] = load(write("t.yaml", "task: t\ndataset_path: a.xlsx\ndataset_name: new")).cases
     assert case.requests[0].target_new == "new"
+
+
+def test_a_slot_is_filled_beside_a_word_that_holds_the_subject(write, load):
+    text = 'subject,prompt,target_new,paraphrase\nJava,{} is by,Ann,"Unlike JavaScript, {} is by"\n'
+    [case] = load(write("a.csv", text)).cases
+    assert case.probes == {"paraphrase": (Probe("Unlike JavaScript, Java is by", "Ann"),)}
+
+
+def test_a_cell_may_list_true_targets_and_mix_bars_with_lines(write, load):
+    text = """prompt,target_new,target_true,paraphrase\nA,x,"['Paris', 'Lutetia']","B |\nC | D"\n"""
+    [case] = load(write("a.csv", text)).cases
+    assert case.requests[0].target_true == "Paris"
+    assert [probe.prompt for probe in case.probes["paraphrase"]] == ["B", "C", "D"]
+
+
+@pytest.mark.parametrize("name", ["samples/mquake.json", "counterfact_complete.json"])
+def test_a_benchmark_saved_by_pandas_keeps_its_labels(name, shared_data, load, tmp_path):
+    pd.read_json(shared_data / name).head(5).to_csv(tmp_path / "a.csv")
+    assert load(tmp_path / "a.csv").cases == load(shared_data / name).cases[:5]

@@ -74,6 +74,19 @@ def test_scores_and_magnitudes(edited, stem, prompts, sign):
     assert measure(f"{stem}_score", engine, edit) == pytest.approx(expected, rel=2e-3)
 
 
+def test_a_target_is_not_set_against_itself():
+    case = Case(0, (Request.parse("A is in", "Oslo", "Oslo"),), {"paraphrase": (Probe("A", "Oslo"),)})
+    for name in ("efficacy_score", "paraphrase_score"):
+        assert measure(name, tiny.engine(), Edit(), case)[name] is None
+
+
+def test_among_several_edits_a_probe_tests_the_one_with_its_answer(edited):
+    engine, edit, _, _ = edited
+    several = replace(CASE, requests=(tiny.REQUESTS[0], REQUEST))
+    for name in ("paraphrase_score", "neighborhood_score", "neighborhood_plus_score"):
+        assert measure(name, engine, edit, several) == pytest.approx(measure(name, engine, edit))
+
+
 def test_neighborhood_kl(edited):
     engine, edit, before, after = edited
     pairs = [[stock.log_probs(stock.ids(prompt))[-1] for stock in (after, before)] for prompt in OTHERS]
@@ -171,6 +184,10 @@ def test_one_right_wording_answers_a_multi_hop_question():
         (" 1.5 metres", "1", False),
         (" 1.5.", "15", False),
         (" C.", "C++", False),
+        (" 40.", "-40", False),
+        (" Vitamin.", "Vitamin A", False),
+        (" रोम", "राम", False),
+        (" Oslo the the the", "Oslo", False),
         ("", "Oslo", False),
         ("", "The", False),
     ],

@@ -295,3 +295,11 @@ def test_reproduce_skips_a_model_that_cannot_be_loaded(cli, model_folder, tmp_pa
 
     result = cli(*options, "--model", "./empty")
     assert result.exit_code == 1 and "No model could be loaded" in result.stderr
+
+
+def test_a_passage_too_long_for_the_model_is_refused_before_any_edit(run):
+    Path("long.csv").write_text(f"prompt,target_new,text_prompts\nIt is in,Oslo,{'old dog ' * 200}\n")
+    with pytest.raises(
+        editsuite.EditSuiteError, match=rf"long.csv, line 2: .* reads {tiny.POSITIONS} at most"
+    ):
+        run("ft", task="long.csv", metrics="perplexity")

@@ -98,7 +98,7 @@ def _request_rules(task: Task, headings: Sequence[str], prefix: str = "") -> dic
 def _request_value(heading: str, field: str, doc: Doc) -> Any:
     value = doc.get(heading)
     if field == "target_true":  # of several true answers, the benchmarks score the first
-        if isinstance(value, Cell) and heading in ("answers", "ground_truth"):
+        if isinstance(value, Cell):
             value = value.whole()
         while isinstance(value, list):
             value = value[0] if value else None
@@ -107,10 +107,11 @@ def _request_value(heading: str, field: str, doc: Doc) -> Any:
 
 def _benchmark_labels(holder: str) -> dict[str, Reader]:
     def relation(doc: Doc) -> Any:
-        return request.get("relation_id") if isinstance(request := doc.get(holder), dict) else None
+        request = given.whole() if isinstance(given := doc.get(holder), Cell) else given
+        return request.get("relation_id") if isinstance(request, dict) else None
 
     def hops(doc: Doc) -> int | None:
-        return len(doc.get("single_hops") or ()) or None
+        return len(listed(doc.get("single_hops"))) or None
 
     def edits(doc: Doc) -> int | None:
         return len(as_records(doc[holder])) if hops(doc) else None

@@ -47,8 +47,12 @@ def _array(text: str, start: int, name: str) -> Iterator[Row | BadRow]:
             breaks = text.count("\n", previous, start)
             line += breaks
             origin = f"{name}, line {line}" if breaks else f"{name}, line {line}, record {number}"
-            value, end = _DECODER.raw_decode(text, start)
-            yield _row(origin, value)
+            try:
+                value, end = _DECODER.raw_decode(text, start)
+                yield _row(origin, value)
+            except _RepeatedKey as error:
+                yield BadRow(origin, str(error))
+                _, end = json.JSONDecoder().raw_decode(text, start)
             if _ARRAY_END.match(text, end):
                 return
             if not (comma := _COMMA.match(text, end)):
@@ -68,11 +72,15 @@ def _syntax_problem(error: json.JSONDecodeError) -> str:
     return f"not valid JSON at column {error.colno} ({error.msg})"
 
 
+class _RepeatedKey(ValueError):
+    pass
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Doc:
     doc = dict(pairs)
     if len(doc) < len(pairs):
         [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise ValueError(f"the key {key!r} is given twice")
+        raise _RepeatedKey(f"the key {key!r} is given twice")
     return doc
 
 

@@ -12,6 +12,7 @@ _SEVERAL = (list, tuple, Cell, NoneType)
 _PART_OF_KEY = {
     **{part: part for part in ("prompt", "answer", "aliases", "kind")},
     "ground_truth": "answer",
+    "target": "answer",
     "New Question": "prompt",
     "New Answer": "answer",
 }
@@ -37,8 +38,11 @@ def as_probes(group: str, value: Any, kind: str = "") -> Iterator[Probe | None]:
 
 
 def _parts(probe: Doc) -> Doc:
+    answered = "answer" in map(_PART_OF_KEY.get, probe)  # if not, an unknown key may hold the answer
     for key in probe:
-        if key not in _PART_OF_KEY and get_close_matches(key.lower(), _PART_OF_KEY, cutoff=0.8):
+        if key not in _PART_OF_KEY and (
+            not answered or get_close_matches(key.lower(), _PART_OF_KEY, cutoff=0.8)
+        ):
             raise EditSuiteError(unknown("key", key, _PART_OF_KEY))
     return {_PART_OF_KEY[key]: v for key, v in probe.items() if key in _PART_OF_KEY and v is not None}
 

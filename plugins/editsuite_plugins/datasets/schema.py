@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from editsuite.contracts import Case, EditSuiteError, Probe, Request, Task, unknown
+from editsuite.contracts import Case, EditSuiteError, Probe, Request, Task, unknown, whole_words
 from editsuite_plugins.datasets.probes import as_probes
 from editsuite_plugins.datasets.rules import Rule
 from editsuite_plugins.datasets.values import Doc, Row, as_records, as_text
@@ -94,8 +94,10 @@ class Schema:
 
 
 def _filled(prompt: str, request: Request | None) -> str:
+    if request is None or "{}" not in prompt:
+        return prompt
     # Where the subject is spelt out, braces are plain text: CounterFact's paraphrases open with sampled text.
-    if request is None or "{}" not in prompt or (request.subject and request.subject in prompt):
+    if request.subject and whole_words(request.subject, prompt):
         return prompt
     return Request.parse(prompt, request.target_new, subject=request.subject).prompt
 

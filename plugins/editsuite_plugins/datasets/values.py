@@ -57,7 +57,7 @@ class Cell(str):
         """Those of a list, or else the texts between line breaks or bars."""
         if not isinstance(value := self.whole(), str):
             return listed(value)
-        texts = [text.strip() for text in value.split("\n" if "\n" in value else "|") if text.strip()]
+        texts = [text.strip() for text in re.split(r"[\n|]", value) if text.strip()]
         if len(texts) == 1 and ";" in value:
             raise EditSuiteError(
                 'the semicolon may part two texts or belong to one: put | between two, or ["..."] around one'

@@ -4,13 +4,14 @@ import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from statistics import fmean
+from unicodedata import category
 
 from editsuite.contracts import Answers, Case, Column, Generate, Metric, Probe
 
 FEWEST_TOKENS = 24
 # A full stop inside "1.5" or "a.com" ends nothing.
 _END = re.compile(r"[.!?](?!\w)|[\n\u3002\uff01\uff1f]|\Z")
-_WORD = re.compile(r"\w+[+#]*")  # C++ is not C
+_MEANINGFUL = re.compile(r"(?<!\w)-(?=\d)|#")  # -40 is not 40, nor is C# C
 _ARTICLES = {"a", "an", "the"}
 
 
@@ -22,9 +23,13 @@ def is_match(text: str, probe: Probe) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    """Without case, punctuation or articles, unless nothing else is there."""
-    words = _WORD.findall(text.casefold()) or text.split()
-    return [word for word in words if word not in _ARTICLES] or words
+    """Without case, punctuation or a leading article, unless nothing else is there."""
+    kept = (
+        " " if category(character)[0] == "P" and not _MEANINGFUL.match(text, index) else character
+        for index, character in enumerate(text)
+    )
+    words = "".join(kept).casefold().split() or text.split()
+    return words[1:] if len(words) > 1 and words[0] in _ARTICLES else words
 
 
 class FreeAnswer(Metric):

@@ -14,7 +14,7 @@ from editsuite.contracts.analyzer import (
     flatten,
     format_cell,
 )
-from editsuite.contracts.case import Case, Probe, Request
+from editsuite.contracts.case import Case, Probe, Request, whole_words
 from editsuite.contracts.dataset import Dataset, Loaded
 from editsuite.contracts.edit import Bias, Delta, Dense, Edit, InPlace, LowRank
 from editsuite.contracts.editor import Editor, Group, Hparams
@@ -82,4 +82,5 @@ __all__ = [
     "read_yaml",
     "replacing",
     "unknown",
+    "whole_words",
 ]

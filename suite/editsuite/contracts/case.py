@@ -53,12 +53,15 @@ class Request:
         return {"paraphrase": self.target_new, "neighborhood": self.target_true}.get(group)
 
 
+def whole_words(words: str, text: str) -> re.Match[str] | None:
+    return re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text)
+
+
 def _end_of(subject: str | None, prompt: str) -> int | None:
     if subject is None:
         return None
     # Whole words first ("Ann", not "Annecy"); Chinese and Japanese have no word boundaries to find.
-    literal = re.escape(subject)
-    match = re.search(rf"(?<!\w){literal}(?!\w)", prompt) or re.search(literal, prompt)
+    match = whole_words(subject, prompt) or re.search(re.escape(subject), prompt)
     return match.end() if match else None
 
 

@@ -44,7 +44,7 @@ def _print_list(console: Console, bullet: str, items: Iterable[str], style: str 
 def _print_table(console: Console, layout: Layout) -> None:
     """To fit, the broad and the long keys become subheadings; then the table goes in parts."""
     console.print(Text(f"\n{layout.title}", "bold"))
-    long = [max(map(cell_len, key.cells)) > WIDEST_TEXT for key in layout.keys]
+    long = [max(map(cell_len, key.cells)) > _width(key) for key in layout.keys]
     fits = not any(long) and sum(_width(column) + GAP for column in layout.columns) - GAP <= console.width
     split = 0 if fits or not long else len(long) - (not long[-1])
     broad, keys = layout.keys[:split], layout.keys[split:]

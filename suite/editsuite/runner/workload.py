@@ -31,12 +31,12 @@ class Workload:
         problems = []
         for case in self.cases:
             texts = [(r.prompt, t) for r in case.requests for t in (r.target_new, r.target_true) if t]
-            texts += [(p.prompt, p.answer) for probes in case.probes.values() for p in probes if p.answer]
+            texts += [(p.prompt, p.answer) for probes in case.probes.values() for p in probes]
             try:
                 for prompt, target in texts:
                     # A token is a byte or more, so only long texts need tokenising.
                     if len(f"{tokenizer.chat or ''}{prompt} {target}".encode()) >= tokenizer.max_positions:
-                        tokenizer.example(prompt, target)
+                        tokenizer.check_length(len(tokenizer.prompt(prompt, target)) - bool(target))
                 for request in case.requests if needs_subject else ():
                     if request.subject_end is None:
                         tokenizer.locate(request)
