@@ -1,5 +1,6 @@
 """Matrix products with a frozen weight, which is where nearly all of the time goes."""
 
+import os
 from functools import cached_property
 from time import perf_counter
 from typing import Any
@@ -9,11 +10,16 @@ from torch import Tensor
 
 # Measured on AVX2: oneDNN with a repacked weight is up to 2.4 times as fast as the default (MKL) below this
 # many rows and no faster above. With AVX-512 it wins at any size on AMD, where MKL does not use those units.
-_FEW_ROWS = 2**31 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 320
+_CAPABILITY = torch.backends.cpu.get_cpu_capability()
+_FEW_ROWS = 2**31 if _CAPABILITY == "AVX512" else 320
+
+# oneDNN and torch each keep a kernel for every shape, and our row counts vary: 1,024 of them hold up to 1 GB.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "128")
 
 
 def supports_repacking(device: torch.device, dtype: torch.dtype) -> bool:
-    vectors = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    vectors = _CAPABILITY.startswith("AVX")
     return (
         device.type == "cpu" and dtype == torch.float32 and vectors and torch.backends.mkldnn.is_available()
     )
@@ -29,10 +35,13 @@ class FrozenWeight:
         self.weight = weight  # [in, out]
         self.bias = bias
         self.repack = repack
+        # AVX2 has no half-precision products, and torch's stand-in is many times slower than fp32.
+        self.widen = _CAPABILITY == "AVX2" and weight.device.type == "cpu" and weight.dtype.itemsize == 2
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self.repack and 0 < len(x) < _FEW_ROWS:
-            product: Tensor = _RepackedProduct.apply(x, self)  # type: ignore[no-untyped-call]
+        if self.widen or (self.repack and 0 < len(x) < _FEW_ROWS):
+            route = _WidenedProduct if self.widen else _RepackedProduct
+            product: Tensor = route.apply(x, self)  # type: ignore[no-untyped-call]
             return product
         return x @ self.weight if self.bias is None else torch.addmm(self.bias, x, self.weight)
 
@@ -56,6 +65,20 @@ class _RepackedProduct(torch.autograd.Function):
         return torch.ops.mkldnn._linear_pointwise(
             grads[0], ctx.frozen.for_backward, None, "none", [], ""
         ), None
+
+
+class _WidenedProduct(torch.autograd.Function):
+    """Sums in fp32 and rounds once, as half-precision units do. No fp32 weight outlives its product."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, frozen: FrozenWeight) -> Any:
+        ctx.frozen = frozen
+        y = x.float() @ frozen.weight.float()
+        return (y if frozen.bias is None else y.add_(frozen.bias)).to(x.dtype)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        return (grads[0].float() @ ctx.frozen.weight.float().T).to(grads[0].dtype), None
 
 
 def product_rate(device: torch.device, dtype: torch.dtype, seconds: float = 0.3) -> float:
