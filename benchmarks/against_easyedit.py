@@ -32,7 +32,7 @@ from editsuite_plugins.editors.easyedit.checkout import methods
 LEGEND = """
 - Ours: the whole command over {cases} cases. EasyEdit: only its apply function, on {baseline_cases} of them.
 - Subset's work: the tokens times search steps of those cases, over the mean of all. FT and LoRA record no \
-steps, so theirs is tokens alone. Corrected is the ratio divided by it.
+steps, so theirs is tokens alone. Corrected is the ratio divided by it, for ROME and MEMIT.
 - Less arithmetic: the operations executed in editing, counted on the same {counted_cases} case(s) on both \
 sides. Higher rate is the rest of the corrected ratio.
 - Share of peak: our editing's operations over the whole command's time, against the measured product rate.
@@ -73,7 +73,7 @@ def count_then_time(counted: dict[str, Any] | None, timed: dict[str, Any]) -> tu
 
 
 def relative_work(run: Run, task: Path, subset: list[int]) -> float:
-    """How much longer than the average case those of the subset should take EasyEdit."""
+    """How much more arithmetic than the average case those of the subset need."""
     tokenizer = AutoTokenizer.from_pretrained(run.config.model.name)
     templates = run.record.prepared.get("context_templates", ["{}"])
     context = fmean(len(tokenizer.tokenize(template.replace("{}", ""))) for template in templates)
@@ -98,7 +98,8 @@ def compare(bench: Bench, editor: str) -> None:
 
     our_seconds, their_seconds = ours.seconds / args.cases, theirs.seconds / len(subset)
     work = relative_work(run, options["task"], subset)
-    corrected = their_seconds / work / our_seconds
+    # One short prompt takes EasyEdit as long as a longer one, so only its value searches scale with the work.
+    corrected = their_seconds / (work if "search_steps" in run.samples else 1) / our_seconds
     arithmetic = their_operations / rehearsal.operations_of_counted if counted else None
     our_rate = rehearsal.operations_per_case / work / our_seconds
     gap = abs(run.samples["efficacy"].to_numpy()[subset] - theirs.runs[0].samples["efficacy"].to_numpy())
