@@ -55,6 +55,7 @@ def rehearse(options: dict[str, Any], counted: int, dtype: str) -> Rehearsal:
         if counted and not few.total:
             with few:
                 edit(self, groups[:counted])
+            self.engine.searched.clear()
         with whole:
             return edit(self, groups)
 

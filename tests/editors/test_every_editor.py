@@ -31,12 +31,17 @@ def test_an_edit_does_not_depend_on_its_batch_order_or_memory(editor, settings, 
     if editor == "lora":
         settings = settings | {"lora_dropout": 0.3, "batch_size": 2}
     made = tiny.editor(editor, engine, **settings)
-    together = tiny.scores(engine, made.edit(groups))
+
+    def scores(groups):
+        engine.searched.clear()
+        return tiny.scores(engine, made.edit(groups))
+
+    together = scores(groups)
     tiny.assert_differ(together[0], together[1])
-    tiny.assert_same(tiny.scores(engine, made.edit(groups[::-1])).flip(0), together)
-    tiny.assert_same(torch.cat([tiny.scores(engine, made.edit([group])) for group in groups]), together)
+    tiny.assert_same(scores(groups[::-1]).flip(0), together)
+    tiny.assert_same(torch.cat([scores([group]) for group in groups]), together)
     engine.budget.share = 1e-9
-    tiny.assert_same(tiny.scores(engine, made.edit(groups)), together)
+    tiny.assert_same(scores(groups), together)
 
 
 @every_editor
@@ -47,6 +52,7 @@ def test_a_group_that_goes_nan_spoils_no_other(editor, settings):
     expected = tiny.scores(engine, made.edit(groups[1:]), asked)
     [token] = tiny.tokenizer()(" Louvre")["input_ids"]
     engine.model.get_input_embeddings().weight.data[token] = torch.nan
+    engine.searched.clear()
     found = tiny.scores(engine, made.edit(groups), asked)
     assert found[0].isnan().all()
     tiny.assert_same(found[1:], expected)

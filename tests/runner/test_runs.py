@@ -268,6 +268,22 @@ def test_the_unedited_model_is_scored_once_in_a_grid(run, monkeypatch):
     assert len(scored) == len(set(scored)) == 2 * len(tiny.FACTS)
 
 
+@pytest.mark.parametrize(
+    ("sweep", "searches"),
+    [({"mom2_update_weight": [3, 30]}, 1), ({"v_loss_layer": [2, 3]}, 2), ({"kl_factor": [0, 9]}, 2)],
+)
+def test_a_sweep_searches_again_only_where_the_search_differs(run, monkeypatch, sweep, searches):
+    from editsuite.engine import value_search
+
+    calls, search = [], value_search._search
+    monkeypatch.setattr(value_search, "_search", lambda *args: calls.append(args) or search(*args))
+    options = {"editor_args": None, "hparams": tiny.SETTINGS["memit"], "limit": 3}
+    swept = run("memit", sweep=sweep, **options)
+    assert len(calls) == searches
+    alone = run("memit", sweep={k: v[1:] for k, v in sweep.items()}, output_path="alone", **options)
+    pd.testing.assert_frame_equal(swept.runs[1].samples, alone.runs[0].samples, atol=1e-3)
+
+
 def test_reproduce_skips_a_model_that_cannot_be_loaded(cli, model_folder, tmp_path):
     records = [
         {

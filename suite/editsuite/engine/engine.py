@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
 
+from torch import Tensor
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from editsuite.contracts import (
@@ -62,6 +63,8 @@ class Engine:
         self.network = Network(model, self.architecture)
         self.budget = Budget(self.architecture, self.device)
         self.progress = progress or Progress()
+        self.searched: dict[str, Tensor] = {}
+        """What `search_values` has found, by a hash of all that decided it."""
         self._unedited: dict[_Question, Answer] = {}
         if self.device.type == "cpu":
             keep_freed_memory()

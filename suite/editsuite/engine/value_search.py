@@ -5,7 +5,7 @@ at once, and each step runs only the tokens from the subject on, through only th
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from math import log
 from typing import Literal
 
@@ -13,7 +13,7 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 from torch import Tensor
 
-from editsuite.contracts import Edit, Request
+from editsuite.contracts import Edit, Request, digest
 from editsuite.engine.engine import Engine
 from editsuite.engine.keys import Site, subject_states
 from editsuite.engine.overlay import Overlay
@@ -21,6 +21,7 @@ from editsuite.engine.replay import Line, Replay, Stage
 from editsuite.engine.settings import MlpHparams
 
 GOOD_ENOUGH = 0.05
+_DECISIVE = {"v_num_grad_steps", "v_lr", "v_weight_decay", "clamp_norm_factor", "kl_factor"}
 
 
 class ValueSearchHparams(MlpHparams):
@@ -69,9 +70,32 @@ def search_values(
 ) -> Values:
     """Searches at the output of block `layer` or of its MLP, each request under its own earlier edit.
 
-    The target's NLL is read after block `loss_layer`, by default the last.
+    The target's NLL is read after block `loss_layer`, by default the last. Searches under no earlier edit
+    are remembered, so a sweep over the solve, or a second editor with the same search, costs little.
     """
-    edits = edits or [Edit()] * len(requests)
+    if edits and any(edit.deltas for edit in edits):
+        found = _search(engine, requests, templates, hparams, layer, site, edits, loss_layer)
+    else:
+        settings = [templates, hparams.model_dump(include=_DECISIVE), layer, site, loss_layer]
+        keys = {request: digest([astuple(request), settings]) for request in requests}
+        if new := [request for request, key in keys.items() if key not in engine.searched]:
+            found = _search(engine, new, templates, hparams, layer, site, [Edit()] * len(new), loss_layer)
+            engine.searched.update(zip(map(keys.__getitem__, new), found.cpu(), strict=True))
+        found = torch.stack([engine.searched[keys[request]] for request in requests]).to(engine.device)
+    return Values(*found[:, :-2].chunk(2, dim=1), nll=found[:, -2], steps=found[:, -1])
+
+
+def _search(
+    engine: Engine,
+    requests: Sequence[Request],
+    templates: Sequence[str],
+    hparams: ValueSearchHparams,
+    layer: int,
+    site: Site,
+    edits: Sequence[Edit],
+    loss_layer: int | None,
+) -> Tensor:
+    """The fields of `Values` side by side: [requests, 2 * width + 2]."""
     initial = subject_states(engine, requests, layer, site, edits)
     lines = [_lines(engine, request, templates) for request in requests]
     found = []
@@ -82,9 +106,9 @@ def search_values(
             owned = [replace(line, owner=owner) for owner, i in enumerate(wave) for line in lines[i]]
             overlay = Overlay.of([edits[i] for i in wave], engine.device)
             objective = _Objective(engine, owned, overlay, layer, site, loss_layer)
-            found.append(_descend(objective, initial[wave], hparams))
+            found.append(torch.column_stack(_descend(objective, initial[wave], hparams)))
             advance(len(wave))
-    return Values(initial, *(torch.cat(parts) for parts in zip(*found, strict=True)))
+    return torch.column_stack([initial, torch.cat(found)])
 
 
 def _lines(engine: Engine, request: Request, templates: Sequence[str]) -> list[Line]:
