@@ -94,7 +94,7 @@ def server():
             return body or b""
 
         def do_GET(self):
-            self.wfile.write(self.do_HEAD())
+            self.server.send(self.wfile, self.do_HEAD())
 
         def log_message(self, *args):
             pass
@@ -102,6 +102,7 @@ def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.url = {}, f"http://127.0.0.1:{server.server_port}"
         server.headers = lambda body: {}
+        server.send = lambda connection, body: connection.write(body)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()

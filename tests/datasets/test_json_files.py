@@ -130,6 +130,8 @@ def test_a_broken_array_gives_one_line(layout, line, write, refusal, fact):
         ("a.json", b"[ ]", "has no cases"),
         ("a.json", '[{"café": 1}]'.encode("latin-1"), "not UTF-8"),
         ("a.json", b'[{"src": "Who?"}]', "no column 'target_new' among 'src'"),
+        ("a.json", b'[{"prompt": "A", "target_new": "x"},\n]', "a comma follows the last item"),
+        ("a.json", b"```json\n[\n]\n```", "no comments or code fences"),
         ("a.txt", b"text", "not a file of a known kind"),
         ("a.csv", b"", "has no cases"),
         ("a.xlsx", b"text", "not an xlsx workbook"),

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 from collections import Counter
 
 import pyarrow as pa
@@ -46,6 +47,18 @@ def test_a_folder_of_csv_is_refused_rather_than_retyped(write, refusal):
     assert "holds CSV files" in refusal(path)
 
 
+def test_a_folder_with_a_column_of_mixed_types_is_refused_rather_than_retyped(write, load, refusal):
+    records = [{"prompt": "A", "target_new": '"Heroes"'}, {"prompt": "B", "target_new": 1999}]
+    path = write("facts/test.jsonl", records)
+    assert "'target_new' of facts mixes types" in refusal(path.parent)
+    assert load(path).cases[0].requests[0].target_new == '"Heroes"'
+
+
+def test_a_card_counts_wherever_the_hub_would_read_it(write):
+    card = write("facts/README.md", "\n---\neditsuite: {metric_list: [fluency]}\n--- \n# Facts\n")
+    assert find_tasks(str(card.parent))[0].metric_list == ["fluency"]
+
+
 @pytest.fixture
 def remote_task(write, server, fact):
     server.files["/facts.json"] = body = json.dumps([fact()]).encode()
@@ -78,11 +91,44 @@ def test_a_damaged_cache_is_fetched_again(remote_task, server, load):
     [cached] = (cache_dir() / "downloads").iterdir()
     cached.write_text("[]")
     assert load(path) == first
+    assert cached.read_bytes() == server.files["/facts.json"]
 
 
-def test_a_download_with_another_hash_is_not_kept(remote_task, server, refusal):
-    server.files["/facts.json"] += b"\n"
-    assert "not the task's" in refusal(remote_task(server.url))
+@pytest.mark.parametrize(
+    ("sent", "cause"), [(lambda body: body[:20], "broke off after 20 bytes"), (bytes.upper, "not the task's")]
+)
+def test_a_bad_download_is_not_kept_and_a_retry_works(sent, cause, remote_task, server, refusal, load):
+    path, send = remote_task(server.url), server.send
+    server.send = lambda connection, body: send(connection, sent(body))
+    assert cause in refusal(path)
+    assert list((cache_dir() / "downloads").iterdir()) == []
+    server.send = send
+    assert load(path).cases[0].requests[0].target_new == "Oslo"
+
+
+def test_two_processes_download_at_once(remote_task, server):
+    both_midway = threading.Barrier(2, timeout=60)
+
+    def send(connection, body):
+        connection.write(body[:20])
+        both_midway.wait()
+        connection.write(body[20:])
+
+    server.send = send
+    program = (
+        "import sys\n"
+        "from editsuite.catalog.tasks import find_tasks, load_cases\n"
+        "print(load_cases(*find_tasks(sys.argv[1]), None).cases[0].requests[0].target_new)"
+    )
+    command = [sys.executable, "-c", program, remote_task(server.url)]
+    processes = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(2)]
+    assert [process.communicate()[0] for process in processes] == ["Oslo\n"] * 2
+    assert [path.read_bytes() for path in (cache_dir() / "downloads").iterdir()] == [*server.files.values()]
+
+
+def test_an_endless_download_is_stopped(remote_task, server, refusal, monkeypatch):
+    monkeypatch.setattr("editsuite_plugins.datasets.download.FILE_BYTES", 20)
+    assert "facts.json has more than 20 bytes" in refusal(remote_task(server.url))
     assert list((cache_dir() / "downloads").iterdir()) == []
 
 
@@ -102,9 +148,9 @@ def counterfact_from(tmp_path):
         "print([case.case_id for case in loaded.cases], loaded.source['revision'])"
     )
 
-    def counterfact_from(endpoint):
+    def counterfact_from(endpoint, **more):
         hub = {"HF_ENDPOINT": endpoint, "HF_HOME": str(tmp_path / "hf"), "HF_UPDATE_DOWNLOAD_COUNTS": "0"}
-        env = {key: value for key, value in os.environ.items() if not key.startswith("HF_")} | hub
+        env = {key: value for key, value in os.environ.items() if not key.startswith("HF_")} | hub | more
         return subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
 
     return counterfact_from
@@ -137,3 +183,4 @@ def test_the_hubs_splits_are_joined_and_sorted(counterfact_from, server, fact):
     result = counterfact_from(server.url)
 
     assert (result.stdout, result.stderr) == (f"[0, 1, 2] {commit}\n", "")
+    assert counterfact_from(server.url, HF_HUB_OFFLINE="1").stdout == result.stdout

@@ -159,6 +159,7 @@ def test_ordinary_headings_are_labels(one_case):
         ("paraphrase", "a; b", "put | between two"),
         ("paraphrase", "['a' 'b']", "is not a list"),
         ("note", "a, b", "4 values for 3 columns"),
+        ("note,topic", "a", "line 2: there are 3 value(s) for 4 columns"),
         ("note", "a,", "4 values for 3 columns"),
         (",note", "a,b", "the value 'a' has no heading"),
         ("note", '"Yes" he said', "line 2: a quote must enclose"),
@@ -167,6 +168,11 @@ def test_ordinary_headings_are_labels(one_case):
 )
 def test_what_could_be_misread_is_refused(headings, cells, cause, write, refusal):
     assert cause in refusal(write("a.csv", f"prompt,target_new,{headings}\nAnn is in,Oslo,{cells}\n"))
+
+
+def test_ids_that_pandas_wrote_as_floats_are_numbers(write, load):
+    cases = load(write("a.csv", "id,prompt,target_new\n9.0,A,1.0\n10.0,B,x\n")).cases
+    assert ([case.case_id for case in cases], cases[0].requests[0].target_new) == ([9, 10], "1.0")
 
 
 def test_lines_count_from_the_top_of_the_file(write, refusal):

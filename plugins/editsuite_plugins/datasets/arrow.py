@@ -8,32 +8,44 @@ from typing import Any
 
 from editsuite.contracts import EditSuiteError, Task, cache_dir, describe, digest, file_sha256
 from editsuite_plugins.datasets.download import TIMEOUT_SECONDS, Unavailable
+from editsuite_plugins.datasets.limits import FILE_BYTES, refuse_over
 from editsuite_plugins.datasets.values import Doc, Row
+
+# "cache" is what an earlier load left. The CSV builder retypes values, and that of tar files unpickles.
+_BUILDERS = ("json", "parquet", "arrow", "cache")
+_CHOOSE_FILES = ("data_dir", "data_files", "revision", "token", "storage_options", "cache_dir")
 
 
 def read_parquet(path: Path, name: str) -> list[Row]:
     import pyarrow.parquet
 
+    docs: list[Doc] = []
     try:
-        table = pyarrow.parquet.ParquetFile(path).read()
-    except pyarrow.ArrowException as error:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            chunks = [group.column(i) for group in groups for i in range(group.num_columns)]
+            declared = sum(chunk.total_uncompressed_size + 8 * chunk.num_values for chunk in chunks)
+            refuse_over(FILE_BYTES, declared, "bytes when unpacked", name)
+            # In batches, since the declared size counts a repeated text once.
+            unpacked = 0
+            for batch in file.iter_batches(batch_size=256):
+                unpacked += batch.nbytes
+                refuse_over(FILE_BYTES, unpacked, "bytes when unpacked", name)
+                pandas_index = [key for key in batch.column_names if key.startswith("__index_level_")]
+                docs += batch.drop_columns(pandas_index).to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
         raise EditSuiteError(f"{name} is not a Parquet file ({describe(error)}).") from error
-    pandas_index = [column for column in table.column_names if column.startswith("__index_level_")]
-    return _rows(table.drop_columns(pandas_index).to_pylist(), name)
+    return _rows(docs, name)
 
 
 def read_folder(folder: Path, task: Task) -> tuple[list[Row], dict[str, str]]:
     # No lasting cache: `datasets` would tell a changed file only by its time stamp.
     with TemporaryDirectory() as scratch:
         split = _load(str(folder.absolute()), task, cache_dir=scratch, keep_in_memory=True)
-    if split.info.builder_name == "csv":
-        raise EditSuiteError(
-            f'{folder} holds CSV files, in which `datasets` would retype "007" and "NA". Name one file.'
-        )
     names = (path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
     hashes = {name: file_sha256(folder / name) for name in names if not name.startswith(".")}
     source = {"path": str(folder.resolve()), "sha256": digest(hashes)}
-    return _rows(split.to_list(), folder.name), source | _part(task)
+    return _split_rows(split, folder.name), source | _part(task)
 
 
 def read_hub(repository: str, task: Task) -> tuple[list[Row], dict[str, str]]:
@@ -43,7 +55,7 @@ def read_hub(repository: str, task: Task) -> tuple[list[Row], dict[str, str]]:
     if not any((caches / commit).rglob("*.arrow")):
         commit = _commit(repository, commit, task.dataset_kwargs.get("token"))
     split = _load(f"hf://datasets/{repository}", task, revision=commit, cache_dir=str(caches / commit))
-    return _rows(split.to_list(), repository), {"repository": repository, "revision": commit} | _part(task)
+    return _split_rows(split, repository), {"repository": repository, "revision": commit} | _part(task)
 
 
 def process_docs(function: Callable[[Any], Any], docs: Sequence[Doc], task_name: str) -> list[Row]:
@@ -84,14 +96,46 @@ def _commit(repository: str, revision: str, token: Any) -> str:
 def _load(path: str, task: Task, **settings: Any) -> Any:
     import datasets
 
+    settings = task.dataset_kwargs | settings
+    files = {key: value for key, value in settings.items() if key in _CHOOSE_FILES}
     try:
         with _without_progress_bars():
-            return datasets.load_dataset(
-                path, task.dataset_name, split=task.test_split, **task.dataset_kwargs | settings
-            )
+            kind = datasets.load_dataset_builder(path, task.dataset_name, **files).name
+            if kind in _BUILDERS:
+                return datasets.load_dataset(path, task.dataset_name, split=task.test_split, **settings)
     except Exception as error:
         # The cause, since `datasets` wraps a parser's message in "An error occurred".
         raise Unavailable(f"Cannot read {path} ({describe(error.__cause__ or error)}).") from error
+    if kind == "csv":
+        raise EditSuiteError(
+            f'{path} holds CSV files, in which `datasets` would retype "007" and "NA". '
+            "Name one file, by its path or URL."
+        )
+    raise EditSuiteError(f"{path} holds {kind} files, and a dataset must be JSON, Parquet or Arrow.")
+
+
+def _split_rows(split: Any, name: str) -> list[Row]:
+    docs = split.to_list()
+    for column, feature in split.features.items():
+        if any(_was_parsed_again(feature, doc[column]) for doc in docs):
+            raise EditSuiteError(
+                f"The column {column!r} of {name} mixes types, so `datasets` would change texts such as "
+                '"null". Name one file, by its path or URL.'
+            )
+    return _rows(docs, name)
+
+
+def _was_parsed_again(feature: Any, value: Any) -> bool:
+    """In a column of mixed types, `datasets` takes each text for JSON if it can be."""
+    import datasets
+
+    if isinstance(feature, datasets.Json):
+        return not isinstance(value, dict | list | None)
+    if isinstance(feature, dict) and value:
+        return any(_was_parsed_again(own, value[key]) for key, own in feature.items())
+    if isinstance(feature, datasets.List) and value:
+        return any(_was_parsed_again(feature.feature, item) for item in value)
+    return False
 
 
 def _part(task: Task) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from editsuite.contracts import EditSuiteError, Task
 from editsuite_plugins.datasets.headings import Meaning, meanings
+from editsuite_plugins.datasets.limits import COLUMNS, refuse_over
 from editsuite_plugins.datasets.rules import Reader
 from editsuite_plugins.datasets.values import Cell, Doc, as_records, listed
 
@@ -24,6 +25,8 @@ _NEVER_SPLIT = {"rephrase", "rephrase_prompt", "loc", "loc_ans"}
 def with_rules(task: Task, docs: Sequence[Doc]) -> tuple[Task, dict[str, str]]:
     """The task with the rules that it lacks, and an account of how the columns were understood."""
     headings = _headings(docs)
+    # Every column is looked up in every record.
+    refuse_over(COLUMNS, len(headings), "columns", f"The data of {task.task!r}")
     found = meanings(headings)
     fields = _fields(found)
     nested = {key for doc in docs for key, value in doc.items() if isinstance(value, list | dict)}

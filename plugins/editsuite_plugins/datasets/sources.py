@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from importlib.resources import as_file, files
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from editsuite.contracts import EditSuiteError, Task, file_sha256
 from editsuite_plugins.datasets.arrow import read_folder, read_hub
-from editsuite_plugins.datasets.download import Unavailable, download, without_secrets
+from editsuite_plugins.datasets.credentials import public_url, without_secrets
+from editsuite_plugins.datasets.download import Unavailable, download
 from editsuite_plugins.datasets.files import SUFFIXES, read_file
 from editsuite_plugins.datasets.values import BadRow, Row
 
@@ -27,22 +28,22 @@ def read_source(task: Task, data_dir: Path | None) -> Source:
             return _read_file(data_dir / task.data_dir_file, task, pin=None)
     try:
         return _read_dataset_path(task)
-    except Unavailable as error:
-        if not task.data_dir_file:
-            raise
-        advice = f"Put {task.data_dir_file} in {data_dir or 'a folder'} and give that as --data_dir."
-        raise EditSuiteError(f"{error} {advice}") from error
+    except EditSuiteError as error:
+        message = without_secrets(str(error), task)
+        if isinstance(error, Unavailable) and task.data_dir_file:
+            message += f" Put {task.data_dir_file} in {data_dir or 'a folder'} and give that as --data_dir."
+        raise EditSuiteError(message) from None  # a traceback would show the causes as they are
 
 
 def _read_dataset_path(task: Task) -> Source:
     location = _location(task)
-    url = urlsplit(location)
+    url = _as_url(location, task)
     if url.scheme in ("http", "https"):
         _refuse_dataset_settings(task, url.path)
         if task.sha256 is None:
             raise EditSuiteError(f"The task {task.task!r} downloads a file, so it needs that file's sha256.")
         rows = list(read_file(download(location, task.sha256), Path(url.path).name, task))
-        return rows, {"url": without_secrets(location), "sha256": task.sha256}
+        return rows, {"url": public_url(location), "sha256": task.sha256}
     if url.scheme == "package":
         with as_file(files(url.netloc) / url.path.lstrip("/")) as path:
             rows_on_disk, source = _read_path(path, task)
@@ -52,6 +53,19 @@ def _read_dataset_path(task: Task) -> Source:
         _refuse_sha256(task)
         return read_hub(location, task)
     return _read_path(path, task)
+
+
+def _as_url(location: str, task: Task) -> SplitResult:
+    """Its messages quote nothing, since in a malformed URL there is no telling which part is secret."""
+    try:
+        url = urlsplit(location)
+        _ = url.port  # raises where a password holds a slash
+    except ValueError:
+        problem = "is not valid; a port is a number, and special characters need percent-encoding"
+        raise EditSuiteError(f"The URL of the task {task.task!r} {problem}.") from None
+    if "://" in location and url.scheme not in ("http", "https", "package"):
+        raise EditSuiteError(f"The URL of the task {task.task!r} must start with https:// or http://.")
+    return url
 
 
 def _location(task: Task) -> str:

@@ -51,12 +51,17 @@ def records(lines: Sequence[Line | BadRow], names: Collection[str]) -> Iterator[
     body = [line for line in body if isinstance(line, BadRow) or _has_data(line, header)]
     widths = Counter(len(line.cells) for line in body if isinstance(line, Line))
     widest = max([len(headings), *(width for width, count in widths.items() if count == len(body) > 1)])
+    # A row that lacks a value in its middle would have the rest under the wrong headings.
+    narrowest = max(number for number, heading in enumerate(headings, 1) if heading is not None)
     for line in body:
         if isinstance(line, BadRow):
             yield line
         elif len(line.cells) > widest:
             problem = f"there are {len(line.cells)} values for {len(headings)} columns"
             yield BadRow(line.origin, f"{problem}; a value that holds the separator needs quotes")
+        elif len(line.cells) < narrowest:
+            problem = f"there are {len(line.cells)} value(s) for {narrowest} columns"
+            yield BadRow(line.origin, f"{problem}; an empty value needs its separator too")
         else:
             yield _record(line, headings)
 

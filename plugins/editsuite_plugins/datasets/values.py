@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from editsuite.contracts import EditSuiteError
+from editsuite_plugins.datasets.limits import FILE_BYTES, TEXT_CHARACTERS, TOO_LONG, refuse_over
 
 Doc = dict[str, Any]
 
@@ -49,7 +50,7 @@ class Cell(str):
         with suppress(ValueError, RecursionError):
             return json.loads(self, parse_float=WrittenFloat)
         if not _MISSING_COMMA.search(self):
-            with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+            with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
                 return ast.literal_eval(self)
         raise EditSuiteError(f'{reprlib.repr(str(self))} is not a list such as ["one", "two"]')
 
@@ -83,6 +84,8 @@ def as_records(value: Any) -> list[Doc]:
 def as_text(value: Any) -> str:
     """The text that was written. A value whose spelling is lost, such as a parsed date, is refused."""
     match value:
+        case str() if len(value) > TEXT_CHARACTERS:
+            raise EditSuiteError(TOO_LONG)
         case str():
             value.encode()  # raises on half a surrogate pair, which no tokenizer takes
             return str(value)
@@ -97,6 +100,7 @@ def as_text(value: Any) -> str:
 
 
 def read_text(path: Path, name: str) -> str:
+    refuse_over(FILE_BYTES, path.stat().st_size, "bytes", name)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:

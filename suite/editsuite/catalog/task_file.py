@@ -15,11 +15,12 @@ import yaml
 from pydantic import ValidationError
 
 from editsuite.contracts import EditSuiteError, Task, describe, digest, explain, read_yaml
-from editsuite.contracts.storage import YamlLoader
 from editsuite.contracts.task import TaskMetadata
+from editsuite.contracts.yaml_text import YamlLoader
 
 BUILT_IN = Path(str(files("editsuite.tasks")))
 SUFFIXES = (".yaml", ".yml")
+MAX_INCLUDES = 100
 
 _KEYS = ("include", *Task.model_fields, *(f"metadata.{key}" for key in TaskMetadata.model_fields))
 _SOURCE_KEYS = {"dataset_path", "dataset_name", "dataset_kwargs", "test_split"}
@@ -27,7 +28,7 @@ _SOURCE_KEYS = {"dataset_path", "dataset_name", "dataset_kwargs", "test_split"}
 
 def read_settings(path: Path, *, import_functions: bool) -> dict[str, Any]:
     """The file's keys, over those that it includes, over the defaults."""
-    return with_defaults(_read(path, import_functions, includers=()))
+    return with_defaults(_read(path, import_functions, includers=(), included=[]))
 
 
 def with_defaults(settings: dict[str, Any]) -> dict[str, Any]:
@@ -39,7 +40,11 @@ def to_task(settings: dict[str, Any], path: Path) -> Task:
     try:
         return Task.model_validate(settings)
     except ValidationError as error:
-        raise EditSuiteError(f"{path}: {explain(error, _KEYS)}") from error
+        # These may hold credentials, which `explain` and the error itself would quote.
+        for problem in error.errors():
+            if (key := problem["loc"][0]) in ("dataset_path", "dataset_kwargs"):
+                raise EditSuiteError(f"{path}: {key}: {problem['msg']}.") from None
+        raise EditSuiteError(f"{path}: {explain(error, _KEYS)}") from None
 
 
 @cache
@@ -47,16 +52,21 @@ def _defaults() -> dict[str, Any]:
     return read_yaml(BUILT_IN / "_defaults.yaml")
 
 
-def _read(path: Path, import_functions: bool, includers: tuple[Path, ...]) -> dict[str, Any]:
+def _read(
+    path: Path, import_functions: bool, includers: tuple[Path, ...], included: list[Path]
+) -> dict[str, Any]:
     if path.resolve() in includers:
         raise EditSuiteError(f"{path} includes itself.")
+    if len(included) > MAX_INCLUDES:
+        raise EditSuiteError(f"{includers[0]} includes more than {MAX_INCLUDES} files, counting repeats.")
     own = read_yaml(path, _loader(path.parent, import_functions))
     include = own.pop("include", [])
     inherited: dict[str, Any] = {}
     for name in map(str, include if isinstance(include, list) else [include]):
         built_in = BUILT_IN / f"{name}.yaml"
         base = built_in if built_in.is_file() else path.parent / name
-        inherited = _over(inherited, _read(base, import_functions, (*includers, path.resolve())))
+        included.append(base)
+        inherited = _over(inherited, _read(base, import_functions, (*includers, path.resolve()), included))
     inherited.pop("task", None)  # or a changed task would report under the original's name
     kwargs = own.get("dataset_kwargs")
     if own.keys() & {"folder", "dataset_path"} or (isinstance(kwargs, dict) and "data_files" in kwargs):

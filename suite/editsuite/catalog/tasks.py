@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from editsuite import registry
-from editsuite.catalog.card import card_settings
+from editsuite.catalog.card import card_settings, check_cards
 from editsuite.catalog.task_file import BUILT_IN, SUFFIXES, read_settings, to_task, with_defaults
 from editsuite.contracts import Dataset, EditSuiteError, Loaded, Task, describe, unknown
 
@@ -53,6 +53,9 @@ def find_tasks(spec: str, include_path: str | Path | None = None) -> list[Task]:
 
 def load_cases(task: Task, data_dir: Path | None) -> Loaded:
     """All of the task's cases: at least one, each with an id of its own."""
+    folder = task.folder / Path(task.dataset_path or "").expanduser()
+    if task.dataset_path and "://" not in task.dataset_path and folder.is_dir():
+        check_cards(folder)
     dataset: Dataset = registry.find("dataset", task.dataset).load()()
     loaded = dataset.load(task, data_dir)
     task.refuse_bad_records(loaded.cases)

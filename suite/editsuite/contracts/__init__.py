@@ -23,8 +23,9 @@ from editsuite.contracts.metric import Column, Metric
 from editsuite.contracts.plugin import Plugin, PluginId
 from editsuite.contracts.queries import Answer, Answers, Divergence, Generate, Query, Read, Score, Scored
 from editsuite.contracts.run import Aggregate, EditorInfo, ModelInfo, Record, Run, RunConfig, TaskInfo
-from editsuite.contracts.storage import cache_dir, digest, file_sha256, read_yaml, replacing
+from editsuite.contracts.storage import cache_dir, digest, file_sha256, replacing
 from editsuite.contracts.task import Task
+from editsuite.contracts.yaml_text import read_yaml
 
 __all__ = [
     "Aggregate",

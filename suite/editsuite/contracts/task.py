@@ -78,9 +78,10 @@ class Task(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
 
     dataset: str = ""
     """The dataset plugin that loads the task. The catalog fills it in."""
-    dataset_path: str | None = None
+    dataset_path: str | None = Field(default=None, repr=False)
     dataset_name: str | None = None
-    dataset_kwargs: dict[str, Any] = Field(default_factory=dict)
+    dataset_kwargs: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """Like `dataset_path`, it may hold credentials."""
     test_split: str = "test"
     folder: Path = Path()
     """Where relative paths start: the folder of the task file that names the data."""

@@ -6,9 +6,8 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from editsuite.contracts import EditSuiteError
+from editsuite.contracts.yaml_text import YamlLoader, parse_yaml
 
 Names = str | PathLike[str] | Iterable[str | PathLike[str]]
 Settings = str | Mapping[str, Any] | None
@@ -45,6 +44,10 @@ def sweep(given: Settings) -> dict[str, list[Any]]:
     return {key: list(v) if isinstance(v, list | tuple | range) else [v] for key, v in (given or {}).items()}
 
 
+class _TextLoader(YamlLoader):
+    yaml_implicit_resolvers = {}  # noqa: RUF012
+
+
 def _pairs(option: str, given: str) -> dict[str, list[Any]]:
     found = {}
     for pair in re.split(r",(?=\s*\w+\s*=)", given.strip(", ")) if given.strip() else ():
@@ -53,8 +56,6 @@ def _pairs(option: str, given: str) -> dict[str, list[Any]]:
             raise EditSuiteError(f"{option} takes key=value, not {pair!r}.")
         if key in found:
             raise EditSuiteError(f"{option} gives {key} twice.")
-        try:  # a commit's hash can be all digits, and YAML reads 0123456 as octal
-            found[key] = yaml.load(f"[{text}]", yaml.BaseLoader if key == "revision" else yaml.SafeLoader)
-        except yaml.YAMLError as error:
-            raise EditSuiteError(f"{option}: cannot read {text!r} as a value of {key}.") from error
+        loader = _TextLoader if key == "revision" else YamlLoader  # a commit's hash can be all digits
+        found[key] = parse_yaml(f"[{text}]", f"the value of {key} in {option}", loader)
     return found
