@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,9 @@ from harness import print_header, print_row
 
 import editsuite
 from editsuite.catalog.tasks import find_tasks, load_cases
+from editsuite.runner.workload import load_workloads
+
+COUNTERFACT_SIZE = 21_919
 
 Record = dict[str, Any]
 
@@ -86,13 +90,35 @@ def jobs(folder: Path, size: int) -> Iterator[tuple[str, Callable[[], object]]]:
     yield "load the published folder", partial(load, published)
 
 
+def scaling() -> None:
+    print_header("CounterFact-shaped cases", "MB", "CPU seconds", "Microseconds a case")
+    for size in (COUNTERFACT_SIZE, 10 * COUNTERFACT_SIZE):
+        with TemporaryDirectory() as scratch:
+            path = Path(scratch, "counterfact.json")
+            path.write_text(json.dumps([counterfact(n) for n in range(size)]))
+            load_workloads("hierarchydata")  # so that imports do not count
+            start = time.process_time()
+            load_workloads(path)
+            seconds = time.process_time() - start
+            megabytes = path.stat().st_size / 1e6
+        print_row(f"{size:,}", f"{megabytes:.0f}", f"{seconds:.1f}", f"{1e6 * seconds / size:.0f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     parser.add_argument("--sizes", type=int, nargs="+", default=[100, 20_000], help="numbers of cases")
     parser.add_argument("--repeats", type=int, default=2, help="the fastest counts, so imports do not")
+    parser.add_argument(
+        "--scaling",
+        action="store_true",
+        help="only load CounterFact's size and ten times that, as a run does",
+    )
     args = parser.parse_args()
+    if args.scaling:
+        scaling()
+        return
 
     seconds: dict[str, list[str]] = {}
     for size in args.sizes:
