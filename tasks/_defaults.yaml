@@ -12,3 +12,4 @@ metrics_by_probes:
   locality: [token_accuracy, paraphrase_accuracy, locality]
   portability: [token_accuracy, paraphrase_accuracy, portability]
   multi_hop: [token_accuracy, multi_hop]
+sequential_metrics: [perplexity]

@@ -64,6 +64,9 @@ SETTINGS = {
     "ft": {"layers": [1], "num_steps": 4, "lr": 5e-3, "norm_constraint": 0.012},
     "lora": {"num_steps": 4, "lr": 2e-3},
     "rome": _SEARCH | {"layers": [1]},
+    "r_rome": _SEARCH | {"layers": [1]},
+    "alphaedit": _SEARCH | {"layers": [0, 1], "nullspace_threshold": 0.2, "L2": 1},
+    "in_context": {"fact_template": "{}. ", "facts_shown": 2},
     "memit": _SEARCH | {"layers": [0, 1], "mom2_update_weight": 10},
 }
 

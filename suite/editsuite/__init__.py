@@ -13,9 +13,11 @@ from editsuite.hookspecs import hookimpl
 if TYPE_CHECKING:
     from editsuite.analysis import analyze
     from editsuite.catalog.tasks import list_tasks
+    from editsuite.keeping import applied, edit, export
     from editsuite.publishing import publish
     from editsuite.registry import list_plugins
     from editsuite.runner.grid import run
+    from editsuite.runner.repeat import repeat
     from editsuite.runner.reproduce import reproduce
     from editsuite.validation import validate
 
@@ -23,10 +25,14 @@ __all__ = [
     "EditSuiteError",
     "Plugin",
     "analyze",
+    "applied",
+    "edit",
+    "export",
     "hookimpl",
     "list_plugins",
     "list_tasks",
     "publish",
+    "repeat",
     "reproduce",
     "run",
     "validate",
@@ -34,9 +40,13 @@ __all__ = [
 
 _HOMES = {
     "analyze": "analysis",
+    "applied": "keeping",
+    "edit": "keeping",
+    "export": "keeping",
     "list_plugins": "registry",
     "list_tasks": "catalog.tasks",
     "publish": "publishing",
+    "repeat": "runner.repeat",
     "reproduce": "runner.reproduce",
     "run": "runner.grid",
     "validate": "validation",

@@ -97,13 +97,8 @@ def _is_scored(group: str, case: Case, metrics: Sequence[Metric]) -> bool:
 
 
 def _without_subject(cases: Sequence[Case]) -> list[str]:
-    problems = []
-    for case in cases:
-        if request := next((request for request in case.requests if request.subject_end is None), None):
-            absent = f"the subject {request.subject!r} is not in the prompt {request.prompt!r}"
-            origin = case.origin or f"case {case.case_id}"
-            problems.append(f"{origin}: {absent if request.subject else 'there is no subject'}")
-    return problems
+    causes = (next(filter(None, (r.why_no_subject for r in case.requests)), None) for case in cases)
+    return [f"{case.place}: {cause}" for case, cause in zip(cases, causes, strict=True) if cause]
 
 
 def _about_subjects(lacking: Sequence[str], cases: Sequence[Case]) -> str:

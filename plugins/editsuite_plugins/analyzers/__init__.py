@@ -6,6 +6,7 @@ from editsuite import Plugin, hookimpl
 @hookimpl
 def editsuite_analyzers() -> list[Plugin]:
     analyzers = [
+        ("sequence", "Forgetting and collapse over a sequence of edits", "sequence:EditSequence"),
         ("outcomes", "Edits that did not take", "outcomes:Outcomes"),
         ("harmonic_score", "CounterFact's overall score", "harmonic:HarmonicScore"),
         ("correlation", "Perplexingness against efficacy", "correlation:Correlation"),

@@ -165,6 +165,8 @@ def _differences(table: PaperTable, unit: Unit, n: Cell) -> Iterator[str]:
         yield "covariance of sampled text, not Wikipedia"
     if config.edits_per_update != 1:
         yield f"{config.edits_per_update} edits per update"
+    if config.sequential:
+        yield "sequential"
 
 
 def _name(unit: Unit) -> str:

@@ -82,7 +82,7 @@ def _sweeps(units: Sequence[Unit]) -> Iterator[tuple[str, list[Unit]]]:
 def _all_but(key: str, unit: Unit) -> str:
     editor = unit.config.editor
     others = {**editor.hparams, key: None, "edits_per_update": unit.config.edits_per_update}
-    return digest([{**unit.label, "editor": editor.name}, others])
+    return digest([{**unit.label, "editor": editor.name}, others, unit.config.sequential])
 
 
 def _position(key: str, unit: Unit) -> tuple[list[float], str]:

@@ -101,7 +101,9 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def _editing(config: RunConfig) -> str:
-    return digest([config.editor.model_dump(exclude={"preset", "overrides"}), config.edits_per_update])
+    editor = config.editor.model_dump(exclude={"preset", "overrides"})
+    # A shorter sequence is no part of a longer one: its cases are scored at another end.
+    return digest([editor, config.edits_per_update, config.sequential and config.task.digest])
 
 
 def _facts(samples: pd.DataFrame) -> pd.Index:

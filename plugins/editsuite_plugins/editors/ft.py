@@ -54,7 +54,7 @@ class WeightChanges(Adapter):
     """Each edit's change to the weight of each module, and to its bias where it has one."""
 
     def __init__(self, engine: Engine, hparams: FtHparams, count: int) -> None:
-        self.hparams, self.count = hparams, count
+        self.hparams, self.count, self.device = hparams, count, engine.device
         self.modules = [engine.architecture.mlp_output(layer) for layer in hparams.layers]
         self.originals: list[Tensor] = []
         self.weights: dict[str, Tensor] = {}  # [edits, in, out]
@@ -67,9 +67,9 @@ class WeightChanges(Adapter):
                 self.biases[name] = self._change_to(module.bias.detach()[None])
 
     def _change_to(self, original: Tensor) -> Tensor:
-        self.originals.append(original)
+        self.originals.append(original.to(self.device))
         self.parameters.append(
-            torch.zeros(self.count, *original.shape, device=original.device, requires_grad=True)
+            torch.zeros(self.count, *original.shape, device=self.device, requires_grad=True)
         )
         return self.parameters[-1]
 

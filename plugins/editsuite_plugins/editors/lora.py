@@ -12,8 +12,17 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 from torch import Tensor
 
-from editsuite.contracts import Edit, Editor, EditSuiteError, Group, LowRank, unknown
-from editsuite.engine import Adapter, Architecture, Engine, FineTuningHparams, Overlay, fine_tune, listed
+from editsuite.contracts import Edit, Editor, EditSuiteError, Group, LowRank, State, unknown
+from editsuite.engine import (
+    Adapter,
+    Architecture,
+    Engine,
+    FineTuningHparams,
+    Overlay,
+    Term,
+    fine_tune,
+    listed,
+)
 from editsuite_plugins.editors.dropout import SeededDropout
 
 _QUERY_AND_VALUE = ("c_attn", "query_key_value", "qkv_proj", "q_proj", "v_proj")
@@ -75,7 +84,16 @@ class LoRA(Editor[LoraHparams]):
     def edit(self, groups: Sequence[Group]) -> list[Edit]:
         adapters = LowRankAdapters(self.engine, self.hparams, groups)
         fine_tune(self.engine, groups, adapters, self.hparams, mean_over="tokens")
-        return adapters.edits()
+        return [Edit(deltas) for deltas in adapters.deltas()]
+
+    def edit_next(self, group: Group, state: State) -> tuple[Edit, State]:
+        """A sequence keeps training one adapter. The weights hold it as it was, so that is taken out."""
+        adapters = LowRankAdapters(self.engine, self.hparams, [group])
+        if state:
+            adapters.vectors.data.copy_(state["adapter"])
+            adapters.beneath = [LowRank(d.module, d.down, -d.up) for d in adapters.deltas()[0]]
+        fine_tune(self.engine, [group], adapters, self.hparams, mean_over="tokens")
+        return Edit((*adapters.beneath, *adapters.deltas()[0])), {"adapter": adapters.vectors.detach()}
 
 
 class LowRankAdapters(Adapter):
@@ -91,6 +109,8 @@ class LowRankAdapters(Adapter):
         self.dropout = SeededDropout(hparams.lora_dropout, [group.seed for group in groups], engine.device)
         self.vectors = torch.stack([self._start(group.seed) for group in groups]).to(engine.device)
         self.parameters = [self.vectors.requires_grad_()]
+        self.beneath: Sequence[LowRank] = ()
+        """Constant deltas, under the adapters."""
 
     def _start(self, seed: int) -> Tensor:
         random = torch.Generator().manual_seed(seed)
@@ -122,9 +142,10 @@ class LowRankAdapters(Adapter):
         def term(name: str, a: Tensor, e: Tensor, b: Tensor, x: Tensor) -> Tensor:
             return (self.dropout(x, [epoch, batch, name]) @ a.mT * self._gain(e)) @ b
 
-        return Overlay(
-            len(self.vectors), {name: [partial(term, name, *f)] for name, f in self.factors().items()}
-        )
+        terms: dict[str, list[Term]] = {name: [partial(term, name, *f)] for name, f in self.factors().items()}
+        for delta in self.beneath:
+            terms[delta.module].append(partial(lambda d, x: x @ d.down @ d.up, delta))
+        return Overlay(len(self.vectors), terms)
 
     def penalty(self) -> Tensor | None:
         penalties = []
@@ -137,9 +158,10 @@ class LowRankAdapters(Adapter):
         return torch.stack(penalties).sum() if penalties else None
 
     @torch.no_grad()
-    def edits(self) -> list[Edit]:
+    def deltas(self) -> list[tuple[LowRank, ...]]:
+        """Each edit's."""
         modules = [(name, a.mT * self._gain(e), b.clone()) for name, (a, e, b) in self.factors().items()]
         return [
-            Edit(tuple(LowRank(name, down[i], up[i]) for name, down, up in modules))
+            tuple(LowRank(name, down[i], up[i]) for name, down, up in modules)
             for i in range(len(self.vectors))
         ]

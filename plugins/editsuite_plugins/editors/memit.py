@@ -1,20 +1,20 @@
 """MEMIT: Meng, Sharma, Andonian, Belinkov and Bau, "Mass-Editing Memory in a Transformer", 2023."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
-from editsuite.contracts import Edit, Group, LowRank
-from editsuite.engine import Architecture, search_values, subject_keys, subject_states
+from editsuite.contracts import Edit, Group, LowRank, Request
+from editsuite.engine import Architecture, Values, search_values, subject_keys, subject_states
 from editsuite_plugins.editors.locating import LocatingEditor, LocatingHparams
 
 
-class MemitHparams(LocatingHparams):
-    mom2_update_weight: PositiveFloat
+class SpreadingHparams(LocatingHparams):
     v_loss_layer: int
     clamp_norm_factor: PositiveFloat = 0.75
     context_template_length_params: list[tuple[PositiveInt, PositiveInt]] = Field(default=[(10, 5)])
@@ -24,44 +24,32 @@ class MemitHparams(LocatingHparams):
     @classmethod
     def derive(cls, architecture: Architecture) -> dict[str, Any]:
         last = architecture.depth // 3
-        return {
-            "layers": list(range(max(last - 2, 0), last + 1)),
-            # A key's own weight in the solve, k^T C^-1 k, is about the MLP's width.
-            "mom2_update_weight": architecture.mlp_width * 2 // 3,
-            "v_loss_layer": architecture.depth - 1,
-        }
+        return {"layers": list(range(max(last - 2, 0), last + 1)), "v_loss_layer": architecture.depth - 1}
 
     def check(self, architecture: Architecture) -> None:
         super().check(architecture)
         architecture.check_layers("v_loss_layer", [self.v_loss_layer])
 
 
-class MEMIT(LocatingEditor[MemitHparams]):
-    hparams_type = MemitHparams
+H = TypeVar("H", bound=SpreadingHparams)
+
+
+class SpreadingEditor(LocatingEditor[H]):
+    """MEMIT but for what its solve preserves, which a variant says in `spread`."""
 
     def edit(self, groups: Sequence[Group]) -> list[Edit]:
         engine, layers = self.engine, self.hparams.layers
         requests = [request for group in groups for request in group.requests]
         sizes = [len(group.requests) for group in groups]
 
-        values = search_values(
-            engine,
-            requests,
-            self.templates,
-            self.hparams,
-            layers[-1],
-            "block",
-            loss_layer=self.hparams.v_loss_layer,
-        )
+        values = self.search(requests)
         z = values.initial + values.delta  # [requests, width]: what the last edited block should output
 
         notes = iter(values.notes())
         edits = [Edit(notes=tuple(islice(notes, size))) for size in sizes]
         for done, layer in enumerate(layers):
             so_far = [edit for edit, size in zip(edits, sizes, strict=True) for _ in range(size)]
-            keys = subject_keys(engine, requests, layer, self.templates, so_far)
-            # The bare prompt counts as much as all the prefixed ones together.
-            keys = (keys[:, 0] + keys[:, 1:].mean(1)) / 2 if len(self.templates) > 1 else keys[:, 0]
+            keys = self.keys(requests, layer, so_far)
             current = (
                 subject_states(engine, requests, layers[-1], "block", so_far) if done else values.initial
             )
@@ -72,17 +60,50 @@ class MEMIT(LocatingEditor[MemitHparams]):
             edits = [Edit((*e.deltas, LowRank(module, down, up)), notes=e.notes) for e, down, up in updates]
         return edits
 
-    def solve(self, layer: int, keys: Tensor, sizes: Sequence[int]) -> list[Tensor]:
-        """(weight C + K K^T)^-1 K for each group's keys K: [MLP width, size]. A variant replaces this.
+    def search(self, requests: Sequence[Request]) -> Values:
+        hparams, layer = self.hparams, self.hparams.layers[-1]
+        return search_values(
+            self.engine, requests, self.templates, hparams, layer, "block", None, hparams.v_loss_layer
+        )
 
-        By Woodbury's identity that is A (I + K^T A)^-1 with A = (weight C)^-1 K, so a group of n requests
-        needs only an n x n solve beyond the factor of C.
-        """
-        spread = self.covariances[layer].solve(keys) / self.hparams.mom2_update_weight  # rows are A^T
-        solved = []
-        for k, a in zip(
-            keys.to(spread.device).double().split(list(sizes)), spread.split(list(sizes)), strict=True
-        ):
-            identity = torch.eye(len(k), dtype=k.dtype, device=k.device)
-            solved.append(torch.linalg.solve_ex(identity + a @ k.T, a).result.T.float().to(keys.device))
-        return solved
+    def keys(self, requests: Sequence[Request], layer: int, edits: Sequence[Edit]) -> Tensor:
+        """[requests, MLP width]. The bare prompt counts as much as all the prefixed ones together."""
+        keys = subject_keys(self.engine, requests, layer, self.templates, edits)
+        return (keys[:, 0] + keys[:, 1:].mean(1)) / 2 if len(self.templates) > 1 else keys[:, 0]
+
+    def solve(self, layer: int, keys: Tensor, sizes: Sequence[int]) -> list[Tensor]:
+        """(B + K K^T)^-1 K for each group's keys K: [MLP width, size]. B says what is to be preserved."""
+        groups = zip(keys.split(list(sizes)), self.spread(layer, keys).split(list(sizes)), strict=True)
+        return [woodbury(k, a).float().to(keys.device) for k, a in groups]
+
+    @abstractmethod
+    def spread(self, layer: int, keys: Tensor) -> Tensor:
+        """B^-1 k for each key: [keys, MLP width] -> the same in fp64."""
+
+
+def woodbury(keys: Tensor, spread: Tensor) -> Tensor:
+    """(B + K K^T)^-1 K = A (I + K^T A)^-1 with A = B^-1 K, so n keys need only an n x n solve.
+
+    K^T and A^T, each [n, MLP width] -> [MLP width, n].
+    """
+    identity = torch.eye(len(keys), dtype=spread.dtype, device=spread.device)
+    solved: Tensor = torch.linalg.solve_ex(
+        identity + spread @ keys.to(spread.device).double().T, spread
+    ).result
+    return solved.T
+
+
+class MemitHparams(SpreadingHparams):
+    mom2_update_weight: PositiveFloat
+
+    @classmethod
+    def derive(cls, architecture: Architecture) -> dict[str, Any]:
+        # A key's own weight in the solve, k^T C^-1 k, is about the MLP's width.
+        return super().derive(architecture) | {"mom2_update_weight": architecture.mlp_width * 2 // 3}
+
+
+class MEMIT(SpreadingEditor[MemitHparams]):
+    hparams_type = MemitHparams
+
+    def spread(self, layer: int, keys: Tensor) -> Tensor:
+        return self.covariances[layer].solve(keys) / self.hparams.mom2_update_weight

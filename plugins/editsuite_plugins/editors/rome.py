@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from torch import Tensor
+
 from editsuite.contracts import Edit, Group, LowRank, Request
-from editsuite.engine import Architecture, search_values, subject_keys
+from editsuite.engine import Architecture, Values, search_values, subject_keys
 from editsuite_plugins.editors.locating import LocatingEditor, LocatingHparams
 
 
@@ -34,18 +36,24 @@ class ROME(LocatingEditor[RomeHparams]):
     def insert(
         self, requests: Sequence[Request], layer: int, edits: Sequence[Edit]
     ) -> tuple[list[LowRank], list[dict[str, float]]]:
-        """The update d u^T / (k0 . u) for each request, which adds d to the MLP's output for the key k0."""
+        """The update d u^T / (k . u) for each request, which adds d to the MLP's output for the key k."""
         engine, hparams = self.engine, self.hparams
         values = search_values(engine, requests, self.templates, hparams, layer, "mlp", edits)
-        keys = subject_keys(
-            engine, requests, layer, self.templates, edits
-        )  # [requests, templates, MLP width]
+        # [requests, templates, MLP width]
+        keys = subject_keys(engine, requests, layer, self.templates, edits)
 
         u = keys.mean(1)
         if hparams.mom2_adjustment:
             u = self.covariances[layer].solve(u).float().to(keys.device)
-        u = u / (keys[:, 0] * u).sum(1, keepdim=True)
+        key, change = self.association(requests, layer, edits, keys, values)
+        u = u / (key * u).sum(1, keepdim=True)
 
         module = engine.architecture.mlp_output(layer)
-        updates = [LowRank(module, down[:, None], up[None]) for down, up in zip(u, values.delta, strict=True)]
+        updates = [LowRank(module, down[:, None], up[None]) for down, up in zip(u, change, strict=True)]
         return updates, values.notes()
+
+    def association(
+        self, requests: Sequence[Request], layer: int, edits: Sequence[Edit], keys: Tensor, values: Values
+    ) -> tuple[Tensor, Tensor]:
+        """The key k for which the MLP's output must change, and the change d. A variant replaces this."""
+        return keys[:, 0], values.delta  # the bare prompt's, though u comes from the mean

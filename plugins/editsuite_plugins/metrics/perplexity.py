@@ -1,6 +1,6 @@
 """Perplexity on text that has nothing to do with the edit, which shows a model that has collapsed."""
 
-from math import exp
+from math import exp, inf
 from statistics import fmean
 
 from editsuite.contracts import Answers, Case, Column, Metric, Read
@@ -35,6 +35,7 @@ class Perplexity(Metric):
     def compute(self, case: Case, answers: Answers) -> dict[str, float]:
         def perplexity(edited: bool) -> float:
             asked = (query for query in self.queries(case) if query.edited == edited)
-            return exp(fmean(nll for query in asked for nll in answers[query].token_nlls))
+            nll = fmean(nll for query in asked for nll in answers[query].token_nlls)
+            return inf if nll > 700 else exp(nll)
 
         return {"perplexity": perplexity(True), "perplexity_before": perplexity(False)}

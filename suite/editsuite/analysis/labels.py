@@ -18,7 +18,13 @@ def labelled(runs: Sequence[Run]) -> list[LabelledRun]:
     # Each model has presets of its own, which is no reason to rename its editors.
     editors = _names(configs, [c.editor.name for c in configs], _editor_traits, within=models)
     return [
-        LabelledRun(run.path, run.record, run.samples, {"model": model, "task": task, "editor": editor})
+        LabelledRun(
+            run.path,
+            run.record,
+            run.samples,
+            run.checkpoints,
+            {"model": model, "task": task, "editor": editor},
+        )
         for run, model, task, editor in zip(runs, models, tasks, editors, strict=True)
     ]
 
@@ -81,6 +87,7 @@ def _editor_traits(config: RunConfig) -> Traits:
     editor = config.editor
     settings = {"edits_per_update": config.edits_per_update, **editor.hparams}
     return {
+        "protocol": "sequential" if config.sequential else "independent",
         "preset": editor.preset,
         **{key: f"{key}={_brief(value)}" for key, value in settings.items()},
         "hash": digest([editor.package, editor.version, editor.inputs])[:6],

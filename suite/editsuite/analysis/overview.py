@@ -9,6 +9,8 @@ from editsuite.results import aggregate
 KEYS = ("model", "task", "editor", "seed")
 ERRORS_SHOWN = 3
 _DIRECTIONS = {True: "higher", False: "lower", None: ""}
+_ABILITIES = "lm-eval's scores of the unedited model, and of the model with all of the run's edits."
+_CHANGE = ("n", "before", "before stderr", "after", "after stderr")
 
 
 def identity(run: LabelledRun) -> dict[str, str | int]:
@@ -34,10 +36,24 @@ def means(runs: Sequence[LabelledRun]) -> list[Row]:
 def tables(runs: Sequence[LabelledRun]) -> list[Table]:
     meanings = {name: each.description for run in runs for name, each in run.record.aggregates.items()}
     note = "Means over the cases that succeeded; the standard errors take cases as independent."
+    if any(run.config.sequential for run in runs):
+        note += (
+            " In a sequence, a score is taken right after its case's edit unless its name ends in _at_end."
+        )
     note += "".join(f" {name}: {text.rstrip('.')}." for name, text in meanings.items() if text)
     brief = ("mean", "stderr", "n", "better") if len(runs) == 1 else ()
+    abilities = [
+        {**identity(run), "lm-eval task": a.task, "metric": a.metric, "n": a.after.n}
+        | {"before": a.before.mean, "before stderr": a.before.stderr}
+        | {"after": a.after.mean, "after stderr": a.after.stderr}
+        for run in runs
+        for a in run.record.abilities
+    ]
     found = [
         Table("Means", means(runs), note, "means", (*KEYS, "score"), brief),
+        Table(
+            "General ability", abilities, _ABILITIES, "abilities", (*KEYS, "lm-eval task", "metric"), _CHANGE
+        ),
         Table("Runs", [_settings(run) for run in runs], name="runs", keys=KEYS),
     ]
     if len(runs) > 1:
@@ -59,7 +75,7 @@ def caveats(runs: Sequence[LabelledRun]) -> Iterator[str]:
                 "cases. The same command resumes it."
             )
         if run.failed:
-            errors = Counter(run.samples.drop(run.ok.index).get("error", ()))
+            errors = Counter(run.errors.values())
             reasons = [f"{error} ({count})" for error, count in errors.most_common(ERRORS_SHOWN)]
             reasons += ["and others"] * (len(errors) > ERRORS_SHOWN)
             yield (
@@ -87,6 +103,7 @@ def _settings(run: LabelledRun) -> Row:
         "failed": run.failed,
         "dtype": run.config.model.dtype,
         "edits per update": run.config.edits_per_update,
+        "sequential": "yes" if run.config.sequential else None,
         "preset": editor.preset,
         "overrides": ", ".join(f"{key}={value}" for key, value in editor.overrides.items()) or None,
         "folder": run.path.resolve().name,

@@ -2,22 +2,40 @@
 
 import atexit
 import gc
+import signal
 from typing import Any
 
 import click
 
-from editsuite.cli import analyze, listing, publish, reproduce, run, validate
+from editsuite.cli import analyze, edit, export, listing, publish, repeat, reproduce, run, validate
 from editsuite.contracts import EditSuiteError
+
+
+class _Terminated(KeyboardInterrupt):
+    """What a scheduler sends before it kills, and torchrun when another process has died."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        previous = signal.signal(signal.SIGTERM, _terminate)
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt as stop:
+            cause = signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT
+            resumable = ctx.invoked_subcommand in ("run", "reproduce", "repeat")
+            kept = " Finished cases are kept, and the same command resumes." if resumable else ""
+            click.echo(f"Stopped by {cause.name}.{kept}", err=True)
+            ctx.exit(128 + cause)
         except BrokenPipeError:
             raise  # `| head`; click ends quietly
         except (EditSuiteError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        finally:
+            signal.signal(signal.SIGTERM, previous)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -32,7 +50,10 @@ def main() -> None:
 for command in (
     run.run,
     reproduce.reproduce,
+    repeat.repeat,
     analyze.analyze,
+    edit.edit,
+    export.export,
     validate.validate,
     publish.publish,
     listing.list_plugins,

@@ -5,20 +5,24 @@ from typing import Any
 import click
 
 import editsuite
-from editsuite.cli.options import exit_if_failed, option, running_options
+from editsuite.cli.options import exit_if_failed, option, shared
 
 
 @click.command()
 @option("task", "tasks", required=True, help="A task's name, a task YAML or a data file; see list-tasks.")
 @option("editor", required=True, help="See list-plugins. `none` scores the unedited model.")
-@option("model", default="openai-community/gpt2", show_default=True, help="A Hub name or a folder.")
-@option("apply_chat_template", is_flag=True, help="Put each prompt in the user's turn of an instruct model.")
-@option("system_instruction", metavar="TEXT", help="The system's turn, with --apply_chat_template.")
-@option("hparams", metavar="FILE|paper", help="A YAML file over the preset, or the paper's settings.")
+@shared("model", "model_args", "apply_chat_template", "system_instruction", "hparams", "editor_args", "sweep")
 @option("metrics", metavar="A,B,...", help="Instead of the task's metric_list.")
 @option("edits_per_update", default=1, show_default=True, metavar="N", help="Cases that share one edit.")
-@option("include_path", metavar="DIR", help="A folder with task files of your own.")
-@running_options
+@option("sequential", is_flag=True, help="Make each update on top of those before it.")
+@option(
+    "checkpoints",
+    metavar="N,...",
+    help="When a sequence scores all its cases again.  [default: 10,20,50,...]",
+)
+@option("lm_eval_tasks", metavar="A,B,...", help="lm-eval's tasks, to score before and after all edits.")
+@option("lm_eval_args", metavar="K=V,...", help="limit, num_fewshot, batch_size, include_path")
+@shared("seed", "limit", "device", "batch_size", "include_path", "data_dir", "output_path", "quiet")
 def run(**options: Any) -> None:
     """Edit a task's facts into a model, score each, and analyse the scores.
 

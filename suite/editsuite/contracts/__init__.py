@@ -17,17 +17,27 @@ from editsuite.contracts.analyzer import (
 from editsuite.contracts.case import Case, Probe, Request, whole_words
 from editsuite.contracts.dataset import Dataset, Loaded
 from editsuite.contracts.edit import Bias, Delta, Dense, Edit, InPlace, LowRank
-from editsuite.contracts.editor import Editor, Group, Hparams
+from editsuite.contracts.editor import Editor, Group, Hparams, State
 from editsuite.contracts.errors import EditSuiteError, describe, explain, unknown
 from editsuite.contracts.metric import Column, Metric
 from editsuite.contracts.plugin import Plugin, PluginId
 from editsuite.contracts.queries import Answer, Answers, Divergence, Generate, Query, Read, Score, Scored
-from editsuite.contracts.run import Aggregate, EditorInfo, ModelInfo, Record, Run, RunConfig, TaskInfo
+from editsuite.contracts.run import (
+    Ability,
+    Aggregate,
+    EditorInfo,
+    ModelInfo,
+    Record,
+    Run,
+    RunConfig,
+    TaskInfo,
+)
 from editsuite.contracts.storage import cache_dir, digest, file_sha256, replacing
 from editsuite.contracts.task import Task
 from editsuite.contracts.yaml_text import read_yaml
 
 __all__ = [
+    "Ability",
     "Aggregate",
     "Analysis",
     "Analyzer",
@@ -70,6 +80,7 @@ __all__ = [
     "Score",
     "Scored",
     "Skip",
+    "State",
     "Table",
     "Task",
     "TaskInfo",

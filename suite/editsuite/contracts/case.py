@@ -48,6 +48,15 @@ class Request:
             return self.prompt
         return self.prompt[: self.subject_end - len(self.subject)] + SLOT + self.prompt[self.subject_end :]
 
+    @property
+    def why_no_subject(self) -> str | None:
+        """Why the subject cannot be located, if so."""
+        if self.subject is None:
+            return "there is no subject"
+        if self.subject_end is None:
+            return f"the subject {self.subject!r} is not in the prompt {self.prompt!r}"
+        return None
+
     def implied_answer(self, group: str) -> str | None:
         """The answer of the group's probes, where the request decides it."""
         return {"paraphrase": self.target_new, "neighborhood": self.target_true}.get(group)
@@ -88,3 +97,7 @@ class Case:
     labels: Mapping[str, str | int | float | None] = field(default_factory=dict)
     origin: str = field(default="", compare=False)
     """Where the record stands, for messages: "edits.json, line 12"."""
+
+    @property
+    def place(self) -> str:
+        return self.origin or f"case {self.case_id}"

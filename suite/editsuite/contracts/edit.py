@@ -43,10 +43,13 @@ class Edit:
     """What an editor makes of one group of requests. `Edit()` changes nothing."""
 
     deltas: tuple[Delta, ...] = ()
-    prefix: str = ""
-    """Text to put before every prompt."""
+    prefix: str | Callable[[str], str] = ""
+    """Text to put before every prompt, or a function that chooses it for each."""
     notes: tuple[Mapping[str, float], ...] = ()
     """For each request, figures about its editing. They become columns of the samples."""
+
+    def prefix_for(self, prompt: str) -> str:
+        return self.prefix if isinstance(self.prefix, str) else self.prefix(prompt)
 
 
 @dataclass(frozen=True, eq=False)

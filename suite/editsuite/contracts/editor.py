@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, field_validator
 
-from editsuite.contracts.case import Request
+from editsuite.contracts.case import Case, Request
 from editsuite.contracts.edit import Edit, InPlace
 from editsuite.contracts.errors import EditSuiteError
 from editsuite.contracts.metric import Column
+from editsuite.contracts.storage import digest
 
 if TYPE_CHECKING:
     from editsuite.engine import Architecture, Engine
@@ -24,7 +25,17 @@ class Group:
 
     requests: tuple[Request, ...]
     seed: int
-    """For every random draw. It follows from the run's seed and the requests, not from their place."""
+    """For every random draw."""
+
+    @classmethod
+    def of(cls, cases: Sequence[Case], run_seed: int) -> Self:
+        """The seed follows from the run's and from the requests, not from their place."""
+        requests = tuple(request for case in cases for request in case.requests)
+        return cls(requests, int(digest([run_seed, [astuple(request) for request in requests]])[:15], 16))
+
+
+State = Mapping[str, Any]
+"""What an editor carries through a sequence: tensors, and values that JSON can hold. It starts empty."""
 
 
 class Hparams(BaseModel):
@@ -94,4 +105,16 @@ class Editor(ABC, Generic[H]):
 
     @abstractmethod
     def edit(self, groups: Sequence[Group]) -> Sequence[Edit | InPlace]:
-        """An edit for each group, made on the unedited model and independent of the other groups."""
+        """An edit for each group, made on the engine's model and independent of the other groups."""
+
+    def edit_next(self, group: Group, state: State) -> tuple[Edit | InPlace, State]:
+        """The next edit of a sequence, and the new state. The engine's model holds the earlier edits.
+
+        Deltas add up, and a prefix replaces the one before it. `state` must be left as it was, and after a
+        resume its tensors are on the CPU.
+        """
+        return self.edit([group])[0], state
+
+    def search(self, requests: Sequence[Request]) -> object:
+        """Makes the calls of `search_values` that `edit` will make, so that processes can share them out."""
+        return None

@@ -25,6 +25,12 @@ class ModelInfo(BaseModel, frozen=True):
     args: dict[str, Any] = Field(default_factory=dict)
     chat: str | None = None
     """The conversation around each prompt, as the chat template wrote it, with {} for the prompt."""
+    system_instruction: str | None = None
+
+    def loading_args(self) -> dict[str, Any]:
+        """The `model_args` that load it again. A record may be anyone's, so it turns on no remote code."""
+        args = {"dtype": self.dtype, "revision": self.revision, "subfolder": self.args.get("subfolder")}
+        return {key: value for key, value in args.items() if value}
 
 
 class TaskInfo(BaseModel, frozen=True):
@@ -39,6 +45,8 @@ class TaskInfo(BaseModel, frozen=True):
     analyzers: list[str] | None = None
     labels: list[str] = Field(default_factory=list)
     """The columns of the samples that describe a case."""
+    given: dict[str, str] = Field(default_factory=dict)
+    """The options that find it again: `task`, and `include_path` and `data_dir` where they were set."""
 
 
 class EditorInfo(PluginId, frozen=True):
@@ -57,6 +65,28 @@ class RunConfig(BaseModel, frozen=True):
     metrics: list[PluginId]
     seed: int = 0
     edits_per_update: int = 1
+    checkpoints: list[int] | None = None
+    """After so many cases a sequential run scores all of them again. None where edits are independent."""
+    lm_eval: dict[str, Any] | None = None
+    """lm-eval's tasks and settings, and a hash of the tasks' content."""
+
+    @property
+    def sequential(self) -> bool:
+        return self.checkpoints is not None
+
+    def decisive(self) -> dict[str, Any]:
+        """All that decides the results. Two runs that agree in it are the same run."""
+        optional = {"checkpoints": self.checkpoints, "lm_eval": self.lm_eval and self.lm_eval["digest"]}
+        return {
+            "model": self.model.fingerprint,
+            "chat": self.model.chat,
+            "cases": self.task.digest,
+            "editor": self.editor.model_dump(mode="json", exclude={"preset", "overrides"}),
+            "metrics": sorted(metric.model_dump_json() for metric in self.metrics),
+            "seed": self.seed,
+            "edits_per_update": self.edits_per_update,
+            **{key: value for key, value in optional.items() if value is not None},
+        }
 
 
 class Aggregate(BaseModel, frozen=True):
@@ -69,6 +99,15 @@ class Aggregate(BaseModel, frozen=True):
     higher_is_better: bool | None = None
 
 
+class Ability(BaseModel, frozen=True):
+    """One of lm-eval's scores, before and after all edits."""
+
+    task: str
+    metric: str
+    before: Aggregate
+    after: Aggregate
+
+
 class Record(BaseModel):
     format_version: int = FORMAT_VERSION
     finished: bool = False
@@ -76,6 +115,7 @@ class Record(BaseModel):
     prepared: dict[str, Any] = Field(default_factory=dict)
     """What the editor prepared: context templates, the covariance's source."""
     aggregates: dict[str, Aggregate] = Field(default_factory=dict)
+    abilities: list[Ability] = Field(default_factory=list)
     analyses: dict[str, Any] = Field(default_factory=dict)
     timings: dict[str, float] = Field(default_factory=dict)
     """Seconds by phase, summed over every time that the run was resumed."""
@@ -90,6 +130,8 @@ class Run:
     record: Record
     samples: pd.DataFrame
     """A row per case, the failed ones too."""
+    checkpoints: pd.DataFrame
+    """In a sequential run, a row for each case at each checkpoint that it has reached."""
 
     @property
     def config(self) -> RunConfig:
@@ -101,5 +143,11 @@ class Run:
         return self.samples[self.samples["status"] == "ok"]
 
     @property
+    def errors(self) -> dict[int | str, str]:
+        """By case id, why each failed, right after its edit or else at a checkpoint."""
+        failures = (rows[rows["status"] != "ok"] for rows in (self.checkpoints, self.samples))
+        return {row["case_id"]: row["error"] for rows in failures for row in rows.to_dict("records")}
+
+    @property
     def failed(self) -> int:
-        return len(self.samples) - len(self.ok)
+        return len(self.errors)

@@ -108,6 +108,8 @@ class Task(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True):
     metric_list: Annotated[list[Annotated[str, BeforeValidator(_metric_name)]], BeforeValidator(_listed)]
     metrics_by_probes: dict[str, list[str]] = Field(default_factory=dict)
     """Metrics that join `metric_list` where the cases have these probes."""
+    sequential_metrics: list[str] = Field(default_factory=list)
+    """Metrics that every sequential run takes as well, since they show a model that collapses."""
     analyzer_list: Annotated[list[str] | None, BeforeValidator(_listed)] = None
     """None runs every installed analyzer."""
     metadata: TaskMetadata = Field(default_factory=TaskMetadata)

@@ -5,13 +5,16 @@ from editsuite.engine.corpus import CovarianceHparams
 from editsuite.engine.covariance import Covariance, covariance_source, covariances
 from editsuite.engine.engine import Engine
 from editsuite.engine.fine_tuning import Adapter, FineTuningHparams, fine_tune
-from editsuite.engine.keys import subject_keys, subject_states
+from editsuite.engine.keys import subject_keys, subject_states, subject_values
 from editsuite.engine.loading import ModelSource
-from editsuite.engine.overlay import Overlay, merge
+from editsuite.engine.merging import merge
+from editsuite.engine.overlay import Overlay, Term
 from editsuite.engine.progress import Progress
+from editsuite.engine.saved_edit import SavedEdit
 from editsuite.engine.settings import LayerHparams, MlpHparams, listed
 from editsuite.engine.templates import context_templates
 from editsuite.engine.value_search import Values, ValueSearchHparams, search_values
+from editsuite.engine.working_copy import WorkingCopy
 
 __all__ = [
     "Adapter",
@@ -25,8 +28,11 @@ __all__ = [
     "ModelSource",
     "Overlay",
     "Progress",
+    "SavedEdit",
+    "Term",
     "ValueSearchHparams",
     "Values",
+    "WorkingCopy",
     "context_templates",
     "covariance_source",
     "covariances",
@@ -36,5 +42,6 @@ __all__ = [
     "search_values",
     "subject_keys",
     "subject_states",
+    "subject_values",
     "weight_of",
 ]

@@ -14,7 +14,7 @@ from editsuite.contracts import EditSuiteError, Hparams, describe, file_sha256
 from editsuite.engine import cache
 from editsuite.engine.architecture import Architecture
 from editsuite.engine.engine import Engine
-from editsuite.engine.generation import Draft, generate
+from editsuite.engine.generation import Draft, generate, unbroken
 
 TOKENS_PER_UNIT = 10  # of the MLP's width; FastMEMIT (arXiv 2506.04226) finds that enough
 SAMPLED_ROW = 128
@@ -92,14 +92,20 @@ class Corpus:
 
     def _sampled(self, engine: Engine) -> list[list[int]]:
         key = [engine.fingerprint, self.tokens]
-        if cached := cache.load("text", key):
+        cached, team = cache.load("text", key), engine.team
+        if all(team.exchange(cached is not None)) and cached:
             return cached["ids"].tolist()
         stock = engine.tokenizer.stock
         start = stock.eos_token_id if stock.bos_token_id is None else stock.bos_token_id
         length = min(SAMPLED_ROW, engine.architecture.max_positions - 1)
-        drafts = [Draft([start], length, seed) for seed in range(-(-(self.tokens or 0) // length))]
+        drafts = team.share(
+            [Draft([start], length, seed) for seed in range(-(-(self.tokens or 0) // length))]
+        )
         with engine.progress.bar("Sampling text from the model (tokens)", length * len(drafts)) as advance:
-            rows = generate(engine.network, engine.budget, drafts, None, advance)
+            own = engine.budget.retrying(
+                lambda: generate(engine.network, engine.budget, drafts, None, advance)
+            )
+        rows = [unbroken(row) for row in team.rejoin(own)]
         cache.store("text", key, {"ids": torch.tensor(rows)})
         return rows
 

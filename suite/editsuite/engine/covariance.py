@@ -1,7 +1,8 @@
 """C, the second moment of a layer's keys over ordinary text, factored once for all edits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,10 @@ class Covariance:
         solved: Tensor = torch.linalg.solve_triangular(self.factor.T, half, upper=True)
         return solved.T
 
+    def moment(self) -> Tensor:
+        """C itself, in fp64."""
+        return torch.mm(self.factor, self.factor.T)
+
 
 def covariances(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[int, Covariance]:
     """From the cache where possible. The other layers are computed in one pass and cached."""
@@ -52,11 +57,14 @@ def covariances(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[i
         return {layer: _read_npz(file, engine) for layer, file in files.items()}
     key = [engine.fingerprint, corpus.identity()]
     stored = {layer: cache.load("covariance", [key, layer]) for layer in layers}
-    computed = _moments(engine, [layer for layer in layers if stored[layer] is None], corpus)
+    # Processes on other machines have caches of their own.
+    missing = engine.team.exchange([layer for layer in layers if stored[layer] is None])
+    computed = _moments(engine, sorted({layer for own in missing for layer in own}), corpus)
     found = {}
     release_freed_memory()
     for layer in layers:
-        entry = stored.pop(layer) or computed[layer]
+        cached = stored.pop(layer)
+        entry = cached if cached and layer not in computed else computed[layer]
         found[layer] = Covariance(entry["moment"], int(entry["tokens"]), engine.device)
         if layer in computed:
             cache.store("covariance", [key, layer], computed.pop(layer))
@@ -73,25 +81,41 @@ def covariance_source(corpus: Corpus, layers: Sequence[int], architecture: Archi
     }
 
 
-@torch.no_grad()
 def _moments(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[int, dict[str, Tensor]]:
     if not layers:
         return {}
-    modules, width = (
-        [engine.architecture.mlp_output(layer) for layer in layers],
-        engine.architecture.mlp_width,
-    )
-    exact = torch.float32 if engine.device.type == "mps" else torch.float64
-    sums = [torch.zeros(width, width, dtype=exact, device=engine.device) for _ in layers]
+    team = engine.team
     # Only a Hub dataset can be too large to tokenise ahead, which is what gives the time left.
-    rows = corpus.rows(engine) if corpus.kind == "hub" else list(corpus.rows(engine))
-    total = sum(map(len, rows)) if isinstance(rows, list) else corpus.tokens
-    tokens = 0
+    known = None if corpus.kind == "hub" else team.share(list(corpus.rows(engine)))
+    total = corpus.tokens and corpus.tokens // team.size if known is None else sum(map(len, known))
+
+    def own_sums() -> tuple[list[Tensor], int]:
+        rows = islice(corpus.rows(engine), team.rank, None, team.size) if known is None else known
+        return _sums(engine, layers, rows, total)
+
     release_freed_memory()
+    sums, own_tokens = engine.budget.retrying(own_sums)
+    tokens = sum(team.exchange(own_tokens))
+    check_enough(tokens, engine.architecture)
+    moments = {}
+    for layer in layers:
+        lower = (team.add_up(sums.pop(0)) / tokens).float().tril_()
+        moments[layer] = {"moment": lower + lower.tril(-1).T, "tokens": torch.tensor([tokens])}
+    return moments
+
+
+@torch.no_grad()
+def _sums(
+    engine: Engine, layers: Sequence[int], rows: Iterable[Sequence[int]], total: int | None
+) -> tuple[list[Tensor], int]:
+    """K^T K of each layer, valid on and below the diagonal, and the number of tokens."""
+    shape, budget = engine.architecture, engine.budget
+    modules = [shape.mlp_output(layer) for layer in layers]
+    exact = torch.float32 if engine.device.type == "mps" else torch.float64
+    sums = [torch.zeros(shape.mlp_width, shape.mlp_width, dtype=exact, device=engine.device) for _ in layers]
+    tokens = 0
     with engine.progress.bar("Computing the covariance (tokens)", total) as advance:
-        for batch in engine.budget.fill(
-            rows, lambda row: engine.budget.cost(len(row), trained_blocks=len(layers))
-        ):
+        for batch in budget.fill(rows, lambda row: budget.cost(len(row), trained_blocks=len(layers))):
             pack = Pack([Row(row) for row in batch], engine.device)
             counted = pack.index([token for row in pack.tokens for token in row])
             _, taps = engine.network.run(pack, stop=max(layers) + 1, tap=modules)
@@ -99,12 +123,7 @@ def _moments(engine: Engine, layers: Sequence[int], corpus: Corpus) -> dict[int,
                 _add_lower_half(running, taps.pop(module)[0][counted].float())
             tokens += len(counted)
             advance(len(counted))
-    check_enough(tokens, engine.architecture)
-    moments = {}
-    for layer in layers:
-        lower = (sums.pop(0) / tokens).float().tril_()
-        moments[layer] = {"moment": lower + lower.tril(-1).T, "tokens": torch.tensor([tokens])}
-    return moments
+    return sums, tokens
 
 
 def _add_lower_half(total: Tensor, keys: Tensor, strip: int = 512) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from editsuite.contracts import Edit
+from editsuite.contracts import Edit, EditSuiteError
 from editsuite.engine.attention import NOWHERE, AttentionSettings, KeysValues, attend
 from editsuite.engine.memory import Budget
 from editsuite.engine.network import Network
@@ -43,7 +43,7 @@ def generate(
 ) -> list[list[int]]:
     """The new tokens of each draft. The end-of-text token is one like any other here."""
     continuations: list[list[int]] = []
-    steps, longest = max(d.length for d in drafts), max(len(d.ids) for d in drafts)
+    steps, longest = max((d.length for d in drafts), default=0), max((len(d.ids) for d in drafts), default=0)
     cost = budget.cost(longest, scored=1, remembered=longest + steps)
     for batch in budget.fill(drafts, lambda draft: cost):
         owners, overlay = assign_owners([draft.edit for draft in batch], network.device)
@@ -65,6 +65,12 @@ def generate(
         rows = torch.stack(written, dim=1).where(finite[:, None], BROKEN).tolist()
         continuations += [row[: draft.length] for row, draft in zip(rows, batch, strict=True)]
     return continuations
+
+
+def unbroken(tokens: list[int]) -> list[int]:
+    if BROKEN in tokens:
+        raise EditSuiteError("the logits to generate from are not finite")
+    return tokens
 
 
 def sample(logits: Tensor, top_k: int | None, draws: Tensor) -> Tensor:

@@ -31,16 +31,19 @@ class Snapshot:
         """Modules, hooks and flags that the method adds go away with the view that it was given."""
         device = self.model.device
         try:
-            with _seeded(edit.seed, device), torch.enable_grad():
-                edited = edit.apply(view_of(self.model).eval())
-            yield StockModel(edited.eval(), device)
+            yield StockModel(apply_in_place(edit, view_of(self.model), device), device)
         finally:
             for weight, saved in zip(self.model.parameters(), self.weights, strict=True):
                 weight.detach().copy_(saved)
 
 
+def apply_in_place(edit: InPlace, model: nn.Module, device: torch.device) -> nn.Module:
+    with seeded(edit.seed, device), torch.enable_grad():
+        return edit.apply(model.eval()).eval()
+
+
 @contextmanager
-def _seeded(seed: int, device: torch.device) -> Iterator[None]:
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Seeds the global generators of Python, NumPy and torch, and then gives the caller's back."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:

@@ -29,6 +29,17 @@ def subject_keys(
     return _read(engine, requests, layer, templates, edits, "key")
 
 
+def subject_values(
+    engine: Engine,
+    requests: Sequence[Request],
+    layer: int,
+    templates: Sequence[str] = ("{}",),
+    edits: Sequence[Edit] | None = None,
+) -> Tensor:
+    """That projection's output: [requests, templates, width]."""
+    return _read(engine, requests, layer, templates, edits, "mlp")
+
+
 def subject_states(
     engine: Engine,
     requests: Sequence[Request],

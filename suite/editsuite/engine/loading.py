@@ -18,12 +18,15 @@ from transformers.utils.logging import set_tqdm_hook
 from editsuite.contracts import EditSuiteError, ModelInfo, unknown
 from editsuite.engine.architecture import Architecture
 from editsuite.engine.chat import Chat
+from editsuite.engine.devices import choose_device, room_for_weights
 from editsuite.engine.engine import Engine
 from editsuite.engine.memory import free_bytes
 from editsuite.engine.progress import Progress
+from editsuite.engine.team import Team
 from editsuite.engine.tokens import Tokenizer
 
 _DTYPES = ("float32", "bfloat16", "float16", "auto")
+_PLACING_ARGS = ("dtype", "device_map", "max_memory")
 _HUB_ARGS = ("revision", "trust_remote_code", "token", "cache_dir", "local_files_only", "subfolder")
 
 
@@ -42,20 +45,25 @@ class ModelSource:
         if system_instruction and not apply_chat_template:
             raise EditSuiteError("--system_instruction needs --apply_chat_template.")
         self.args = dict(args or {})
-        for key in self.args.keys() - {"dtype", *_HUB_ARGS}:
-            raise EditSuiteError(unknown("model argument", key, ("dtype", *_HUB_ARGS)))
+        for key in self.args.keys() - {*_PLACING_ARGS, *_HUB_ARGS}:
+            raise EditSuiteError(unknown("model argument", key, (*_PLACING_ARGS, *_HUB_ARGS)))
         if (dtype := str(self.args.pop("dtype", "float32")).removeprefix("torch.")) not in _DTYPES:
             raise EditSuiteError(unknown("dtype", dtype, _DTYPES))
+        self._spread = {key: self.args.pop(key) for key in ("device_map", "max_memory") if key in self.args}
+        if self._spread and (device or "device_map" not in self._spread):
+            raise EditSuiteError("device_map goes without --device, and max_memory only with device_map.")
+        self.system_instruction = system_instruction
 
         self._model: PreTrainedModel | None = None
         if isinstance(model, str):
-            self.name, self.device = model, _device(device)
+            self.name, self.device = model, choose_device(device)
             skeleton = self._skeleton()
             saved = skeleton.config.dtype or torch.float32
             self.dtype: torch.dtype = getattr(
                 torch, str(saved if dtype == "auto" else dtype).removeprefix("torch.")
             )
-            self._check_fits(skeleton)
+            if not self._spread:
+                self._check_fits(skeleton)
         elif not isinstance(model, PreTrainedModel):
             raise EditSuiteError(
                 f"The model must be a name or a transformers model, not a {type(model).__name__}."
@@ -75,13 +83,15 @@ class ModelSource:
         self.architecture = Architecture.of(skeleton)
         with self._reading("tokenizer of"):
             stock = tokenizer or AutoTokenizer.from_pretrained(self.name, **self._hub_args)
-        self.chat = Chat.of(stock, system_instruction) if apply_chat_template else None
-        self.tokenizer = Tokenizer(stock, self.architecture.max_positions, self.chat)
+        chat = Chat.of(stock, system_instruction) if apply_chat_template else None
+        self.tokenizer = Tokenizer(stock, self.architecture.max_positions, chat)
 
-    def load(self, progress: Progress | None = None) -> Engine:
+    def load(self, progress: Progress | None = None, team: Team | None = None) -> Engine:
+        if self._spread and team and team.size > 1:
+            raise EditSuiteError("device_map spreads one process over all GPUs: start it without a launcher.")
         progress = progress or Progress()
         with progress.timed("load"):
-            return Engine(self._model or self._with_weights(), self.tokenizer.stock, progress, self.chat)
+            return Engine(self.stock_model(), self.tokenizer.stock, progress, self.tokenizer.chat, team)
 
     def info(self, engine: Engine) -> ModelInfo:
         return ModelInfo(
@@ -90,7 +100,8 @@ class ModelSource:
             dtype=str(engine.model.dtype).removeprefix("torch."),
             revision=getattr(engine.model.config, "_commit_hash", None),
             args={key: value for key, value in self.args.items() if key != "token"},
-            chat=str(self.chat) if self.chat else None,
+            chat=str(self.tokenizer.chat) if self.tokenizer.chat else None,
+            system_instruction=self.system_instruction,
         )
 
     def _skeleton(self) -> PreTrainedModel:
@@ -101,12 +112,15 @@ class ModelSource:
             trusted = self._hub_args["trust_remote_code"]
             return cast(PreTrainedModel, AutoModelForCausalLM.from_config(config, trust_remote_code=trusted))
 
-    def _with_weights(self) -> PreTrainedModel:
+    def stock_model(self) -> PreTrainedModel:
+        if self._model is not None:
+            return self._model
         with self._reading("weights of"), _without_weights_bar():
+            spread = self._spread and {"max_memory": room_for_weights(), **self._spread}
             loaded: Any = AutoModelForCausalLM.from_pretrained(
-                self.name, dtype=self.dtype, output_loading_info=True, **self._hub_args
+                self.name, dtype=self.dtype, output_loading_info=True, **spread, **self._hub_args
             )
-            model: PreTrainedModel = loaded[0].to(self.device)
+            model: PreTrainedModel = loaded[0] if spread else loaded[0].to(self.device)
         if missing := sorted(loaded[1]["missing_keys"]):  # transformers has filled them in at random
             raise EditSuiteError(f"{self.name} lacks {len(missing)} of its weights, such as {missing[0]}.")
         return model
@@ -116,7 +130,7 @@ class ModelSource:
         if needed > free:
             raise EditSuiteError(
                 f"{self.name} needs {needed / 1e9:.1f} GB in {self.dtype} "
-                f"and {self.device} has {free / 1e9:.1f} GB free."
+                f"and {self.device} has {free / 1e9:.1f} GB free. --model_args device_map=auto spreads it."
             )
 
     @property
@@ -141,14 +155,3 @@ def _without_weights_bar() -> Iterator[None]:
         yield
     finally:
         set_tqdm_hook(previous)
-
-
-def _device(name: str | None) -> torch.device:
-    if name is None:
-        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-    try:
-        return torch.zeros(1, device=name).cpu().to(name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise EditSuiteError(
-            f"The device {name!r} cannot be used: {str(error).splitlines()[0][:200]}"
-        ) from error

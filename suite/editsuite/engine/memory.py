@@ -15,6 +15,7 @@ from editsuite.engine.architecture import Architecture
 from editsuite.engine.products import supports_repacking
 
 T = TypeVar("T")
+OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
 
 # A processor is at its full rate by about a thousand tokens a pass, so more memory would buy nothing.
 _CPU_BYTES = 1_100_000_000
@@ -75,7 +76,7 @@ class Budget:
         while True:
             try:
                 return work()
-            except (torch.OutOfMemoryError, MemoryError) as error:
+            except OUT_OF_MEMORY as error:
                 if self.share < 2**-9:
                     raise EditSuiteError(
                         f"Even the smallest batch does not fit: {describe(error)}"

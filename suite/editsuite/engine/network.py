@@ -44,12 +44,12 @@ class Network:
         self.device = model.device
         self._model = view_of(model).eval().requires_grad_(False)
         self._model.set_attn_implementation("editsuite")
-        head, repack = self._model.get_output_embeddings(), can_repack(model)
+        head, self._repack = self._model.get_output_embeddings(), can_repack(model)
         for name, module in list(self._model.named_modules()):
             if name in architecture.projections:
-                self._model.set_submodule(name, _Projection(name, _frozen(module, repack)))
+                self.replace(name, module)
             elif module is head and is_projection(module):
-                self._model.set_submodule(name, _Head(_frozen(module, repack)))
+                self._model.set_submodule(name, _Head(_frozen(module, self._repack)))
             elif isinstance(module, NewGELUActivation):
                 self._model.set_submodule(name, TanhGelu())
 
@@ -58,6 +58,10 @@ class Network:
         self._final: Tensor | None = None
         for block in self._blocks:
             block.forward = self._skip_block
+
+    def replace(self, name: str, projection: nn.Module) -> None:
+        """From now on the projection called `name` has the weights of this stock one."""
+        self._model.set_submodule(name, _Projection(name, _frozen(projection, self._repack)))
 
     def run(
         self,
@@ -145,7 +149,8 @@ _PASS: ContextVar[_Pass] = ContextVar("pass")
 
 
 def _frozen(projection: nn.Module, repack: bool) -> FrozenWeight:
-    return FrozenWeight(weight_of(projection), dict(projection.named_parameters()).get("bias"), repack)
+    bias = dict(projection.named_parameters()).get("bias")
+    return FrozenWeight(weight_of(projection), None if bias is None else bias.detach(), repack)
 
 
 class _Projection(nn.Module):

@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from editsuite.contracts import Bias, Delta, Dense, Edit, LowRank
-from editsuite.engine.architecture import weight_of
 
 Term = Callable[[Tensor], Tensor]
 """What edits add to a projection's output, from its input: [edits, tokens, in] -> [edits, tokens, out]."""
@@ -73,18 +72,3 @@ def _stack(deltas: Sequence[Sequence[Delta]], device: torch.device) -> Term:
         case Bias():
             bias = summed("bias")
             return lambda x: bias[:, None].expand(-1, x.shape[1], -1)
-
-
-@torch.no_grad()
-def merge(edit: Edit, model: nn.Module) -> None:
-    """Adds an edit's deltas to a stock model's weights, for good."""
-    for delta in edit.deltas:
-        projection = model.get_submodule(delta.module)
-        weight = weight_of(projection)
-        match delta:
-            case LowRank():
-                weight += (delta.down @ delta.up).to(weight)
-            case Dense():
-                weight += delta.weight.to(weight)
-            case Bias():
-                projection.get_parameter("bias").add_(delta.bias.to(weight))

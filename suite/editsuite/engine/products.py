@@ -8,9 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+_CAPABILITY = torch.backends.cpu.get_cpu_capability()
+
 # Measured on AVX2: oneDNN with a repacked weight is up to 2.4 times as fast as the default (MKL) below this
 # many rows and no faster above. With AVX-512 it wins at any size on AMD, where MKL does not use those units.
-_CAPABILITY = torch.backends.cpu.get_cpu_capability()
 _FEW_ROWS = 2**31 if _CAPABILITY == "AVX512" else 320
 
 # oneDNN and torch each keep a kernel for every shape, and our row counts vary: 1,024 of them hold up to 1 GB.
@@ -39,6 +40,8 @@ class FrozenWeight:
         self.widen = _CAPABILITY == "AVX2" and weight.device.type == "cpu" and weight.dtype.itemsize == 2
 
     def __call__(self, x: Tensor) -> Tensor:
+        if x.device != self.weight.device:
+            return self(x.to(self.weight.device)).to(x.device)
         if self.widen or (self.repack and 0 < len(x) < _FEW_ROWS):
             route = _WidenedProduct if self.widen else _RepackedProduct
             product: Tensor = route.apply(x, self)  # type: ignore[no-untyped-call]

@@ -48,12 +48,14 @@ def scored(logits: Tensor, slots: Tensor, examples: Sequence[Example]) -> list[S
 
 
 @torch.no_grad()
-def divergences(network: Network, budget: Budget, pairs: Sequence[tuple[Ids, Ids, Edit]]) -> list[float]:
+def divergences(
+    unedited: Network, network: Network, budget: Budget, pairs: Sequence[tuple[Ids, Ids, Edit]]
+) -> list[float]:
     """For a prompt as the unedited model reads it, and as the edited one does, KL of the next token."""
     found: list[float] = []
     for batch in budget.fill(pairs, lambda pair: budget.cost(len(pair[0]) + len(pair[1]), scored=2)):
         # In two passes, since an overlay costs as much for rows that it leaves alone.
-        before = next_logits(network, [(ids, Edit()) for ids, _, _ in batch])
+        before = next_logits(unedited, [(ids, Edit()) for ids, _, _ in batch])
         after = next_logits(network, [(ids, edit) for _, ids, edit in batch])
         found += kl_divergence(before, after).tolist()
     return found

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from editsuite.engine.engine import Engine
-from editsuite.engine.generation import Draft, generate
+from editsuite.engine.generation import Draft, generate, unbroken
 from editsuite.engine.value_search import ValueSearchHparams
 
 _OPENERS = ("The", "Therefore", "Because", "I", "You")
@@ -18,6 +18,8 @@ def context_templates(engine: Engine, hparams: ValueSearchHparams, seed: int) ->
         for index in range(count):
             opener = engine.tokenizer.encode(_OPENERS[index * len(_OPENERS) // count])
             drafts.append(Draft(opener, max(length - len(opener), 1), seed * 1000 + len(drafts)))
-    written = generate(engine.network, engine.budget, drafts, top_k=5) if drafts else []
-    texts = [engine.tokenizer.decode([*draft.ids, *new]) for draft, new in zip(drafts, written, strict=True)]
+    written = engine.budget.retrying(lambda: generate(engine.network, engine.budget, drafts, top_k=5))
+    texts = [
+        engine.tokenizer.decode([*d.ids, *unbroken(new)]) for d, new in zip(drafts, written, strict=True)
+    ]
     return ["{}", *(text + ". {}" for text in texts)]

@@ -85,10 +85,8 @@ class Tokenizer:
 
     def locate(self, request: Request, template: str = "{}") -> tuple[Example, int]:
         """The request inside a context template, and the position of its subject's last token."""
-        if request.subject is None:
-            raise EditSuiteError("there is no subject")
         if request.subject_end is None:
-            raise EditSuiteError(f"the subject {request.subject!r} is not in the prompt {request.prompt!r}")
+            raise EditSuiteError(request.why_no_subject)
         before, _, after = template.rpartition("{}")
         prompt, frame = before + request.prompt + after, self._frame
         end = len(frame.before + before) + request.subject_end

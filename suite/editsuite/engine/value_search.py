@@ -82,7 +82,8 @@ def search_values(
             found = _search(engine, new, templates, hparams, layer, site, [Edit()] * len(new), loss_layer)
             engine.searched.update(zip(map(keys.__getitem__, new), found.cpu(), strict=True))
         found = torch.stack([engine.searched[keys[request]] for request in requests]).to(engine.device)
-    return Values(*found[:, :-2].chunk(2, dim=1), nll=found[:, -2], steps=found[:, -1])
+    initial, delta = found[:, :-2].chunk(2, dim=1)
+    return Values(initial, delta, nll=found[:, -2], steps=found[:, -1])
 
 
 def _search(

@@ -1,6 +1,6 @@
 """The run folder: writing it as cases finish, and reading it back."""
 
 from editsuite.results.folder import RunFolder
-from editsuite.results.reading import aggregate, load_run, load_runs
+from editsuite.results.reading import CHECKPOINTS, SAMPLES, aggregate, load_run, load_runs, make_run
 
-__all__ = ["RunFolder", "aggregate", "load_run", "load_runs"]
+__all__ = ["CHECKPOINTS", "SAMPLES", "RunFolder", "aggregate", "load_run", "load_runs", "make_run"]

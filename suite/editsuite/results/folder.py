@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Any
@@ -20,17 +20,8 @@ class RunFolder:
     """`<output_path>/<model>/<task>/<editor>-<hash of everything that decides the results>`."""
 
     def __init__(self, output_path: Path, config: RunConfig) -> None:
-        decisive = {
-            "model": config.model.fingerprint,
-            "chat": config.model.chat,
-            "cases": config.task.digest,
-            "editor": config.editor.model_dump(mode="json", exclude={"preset", "overrides"}),
-            "metrics": sorted(metric.model_dump_json() for metric in config.metrics),
-            "seed": config.seed,
-            "edits_per_update": config.edits_per_update,
-        }
         model = "__".join(PurePath(config.model.name).parts[-2:])
-        name = f"{_safe(config.editor.name)}-{digest(decisive)[:10]}"
+        name = f"{_safe(config.editor.name)}-{digest(config.decisive())[:10]}"
         self.path = output_path / _safe(model) / _safe(config.task.name) / name
         self.config = config
 
@@ -42,27 +33,34 @@ class RunFolder:
         except Timeout:
             raise EditSuiteError(f"Another process is writing {self.path}.") from None
         with lock:
+            for leftover in self.path.rglob(".*.partial"):  # of a killed run
+                leftover.unlink()
             yield
 
     def record(self) -> Record:
         """The stored record, or a new one. What the hash leaves out, such as the analyzers, is renewed."""
         if not (self.path / RECORD).exists():
             return Record(config=self.config)
-        return read_record(self.path).model_copy(update={"config": self.config})
+        return read_record(self.path / RECORD).model_copy(update={"config": self.config})
 
     def write_record(self, record: Record) -> None:
         with replacing(self.path / RECORD) as scratch:
             scratch.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
-    def rows(self) -> list[dict[str, Any]]:
-        return read_rows(self.path)
+    def rows(self, name: str = SAMPLES) -> list[dict[str, Any]]:
+        return read_rows(self.path / name)
 
-    def replace_rows(self, rows: Iterable[Row]) -> None:
-        with replacing(self.path / SAMPLES) as scratch:
+    def replace_rows(self, rows: Iterable[Row], name: str = SAMPLES) -> None:
+        with replacing(self.path / name) as scratch:
             _append(scratch, rows)
 
-    def append_rows(self, rows: Iterable[Row]) -> None:
-        _append(self.path / SAMPLES, rows)
+    def append_rows(self, rows: Iterable[Row], name: str = SAMPLES) -> None:
+        _append(self.path / name, rows)
+
+    def log(self, errors: Sequence[str]) -> None:
+        if errors:
+            with (self.path / "errors.log").open("a", encoding="utf-8") as log:
+                log.writelines(errors)
 
 
 def _append(path: Path, rows: Iterable[Row]) -> None:

@@ -13,6 +13,9 @@ from editsuite.contracts.run import FORMAT_VERSION
 
 RECORD = "results.json"
 SAMPLES = "samples.jsonl"
+CHECKPOINTS = "checkpoints.jsonl"
+
+Rows = list[dict[str, Any]]
 
 
 def load_runs(paths: Iterable[str | Path]) -> list[Run]:
@@ -30,14 +33,18 @@ def load_runs(paths: Iterable[str | Path]) -> list[Run]:
 
 
 def load_run(folder: Path) -> Run:
+    return make_run(
+        folder, read_record(folder / RECORD), *(read_rows(folder / f) for f in (SAMPLES, CHECKPOINTS))
+    )
+
+
+def make_run(folder: Path, record: Record, samples: Rows, checkpoints: Rows) -> Run:
     # Not pandas.read_json, which would turn the target "007" into 7 and "NA" into a missing value.
-    rows = read_rows(folder)
-    samples = pd.DataFrame(rows) if rows else pd.DataFrame(columns=["case_id", "status"])
-    return Run(folder, read_record(folder), samples)
+    empty = pd.DataFrame(columns=["case_id", "status"])
+    return Run(folder, record, *(pd.DataFrame(rows) if rows else empty for rows in (samples, checkpoints)))
 
 
-def read_record(folder: Path) -> Record:
-    path = folder / RECORD
+def read_record(path: Path) -> Record:
     try:
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and content.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
@@ -52,9 +59,8 @@ def read_record(folder: Path) -> Record:
         raise EditSuiteError(f"{path} is damaged: {error}") from error
 
 
-def read_rows(folder: Path) -> list[dict[str, Any]]:
+def read_rows(path: Path) -> Rows:
     """The finished rows. A last line that a killed run left half written is not one of them."""
-    path = folder / SAMPLES
     lines = path.read_bytes().split(b"\n") if path.exists() else []
     rows = []
     for number, line in enumerate(lines, 1):

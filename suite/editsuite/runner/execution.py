@@ -5,11 +5,19 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from editsuite.analysis import Results, analyze_runs
-from editsuite.catalog.presets import DERIVED
-from editsuite.contracts import EditSuiteError, Run
+from editsuite.contracts import EditSuiteError, Run, RunConfig
 from editsuite.engine import ModelSource, Progress
+from editsuite.engine.team import Team, launched_team
+from editsuite.runner.independent import Independent
 from editsuite.runner.loop import Loop
 from editsuite.runner.plan import Job
+from editsuite.runner.sequential import Sequential
+
+
+def launch(quiet: bool) -> tuple[Team, Progress]:
+    """Of several processes, only the leader speaks."""
+    team = launched_team()
+    return team, Progress(quiet or not team.leads)
 
 
 def execute(
@@ -17,55 +25,56 @@ def execute(
     output_path: Path,
     batch_size: int | None,
     progress: Progress,
+    team: Team,
     skip: Callable[[str, EditSuiteError], None] | None = None,
+    check: Callable[[RunConfig], None] = lambda config: None,
 ) -> list[Results]:
     """Loads each model once. One that cannot be loaded is an error, or is handed to `skip`."""
+    if team.size > 1 and any(job.protocol.sequential for _, jobs in plans for job in jobs):
+        raise EditSuiteError(
+            "A sequential run cannot be shared among processes, since each edit needs the one before it. "
+            "Start it without a launcher."
+        )
     finished: list[Results] = []
     for source, jobs in plans:
         if finished:
             gc.collect()  # the model before
         try:
-            engine = source.load(progress)
+            engine = source.load(progress, team)
         except EditSuiteError as error:
-            if skip is None:
+            if skip is None or team.size > 1:  # the others may have loaded it, and would wait
                 raise
             skip(source.name, error)
             continue
         for job in jobs:
-            progress.say(f"{source.name} | {headline(job)}", "bold")
-            finished.append(_finish(Loop(job, engine, source.info(engine), output_path, batch_size)))
+            progress.say(f"{source.name} | {job.headline}", "bold")
+            protocol = Sequential if job.protocol.sequential else Independent
+            finished.append(
+                _finish(protocol(engine, job, source.info(engine), output_path, batch_size), check)
+            )
         del engine
     return finished
 
 
-def _finish(loop: Loop) -> Results:
+def _finish(loop: Loop, check: Callable[[RunConfig], None]) -> Results:
     """Each run ends by writing its own report."""
-    with loop.folder.locked():
+    check(loop.config)
+    with loop.ledger.opened():
         run = loop.run()
+        if not loop.engine.team.leads:
+            return analyze_runs([run], [])
         results = analyze_runs([run], run.config.task.analyzers)
         run.record.analyses = results.to_json()
-        loop.folder.write_record(run.record)
+        loop.ledger.save()
         results.write(run.path)
     return results
 
 
-def headline(job: Job) -> str:
-    info = job.info
-    preset = "settings derived from the model's shape" if info.preset == DERIVED else f"preset {info.preset}"
-    overrides = ", ".join(f"{key}={value}" for key, value in info.overrides.items())
-    if len(overrides) > 60:
-        overrides = f"{len(info.overrides)} settings of yours"
-    details = [
-        preset if info.hparams != info.overrides else "",
-        overrides,
-        f"seed {job.seed}" if job.seed else "",
-    ]
-    return " | ".join(filter(None, [job.workload.info.name, info.name, *details]))
-
-
-def combine(finished: Sequence[Results], folder: Path) -> Results:
+def combine(finished: Sequence[Results], folder: Path, team: Team) -> Results:
     """All runs analysed together, with a report in `folder`."""
     runs: list[Run] = [run for results in finished for run in results.runs]
+    if not team.leads:
+        return analyze_runs(runs, [])
     wanted = [run.config.task.analyzers for run in runs]
     analyzers = (
         None if None in wanted else list(dict.fromkeys(name for names in wanted for name in names or ()))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from editsuite.contracts import EditSuiteError, digest
 from editsuite.runner.arguments import Names, Settings, names, settings
 from editsuite.runner.plan import Grid
+from editsuite.runner.protocol import Protocol
 from editsuite.runner.workload import load_workloads
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ def run(
     metrics: Names | None = None,
     seed: int | str | Sequence[int] = 0,
     edits_per_update: int = 1,
+    sequential: bool = False,
+    checkpoints: int | str | Sequence[int] | None = None,
+    lm_eval_tasks: Names | None = None,
+    lm_eval_args: Settings = None,
     limit: float | None = None,
     device: str | None = None,
     batch_size: int | None = None,
@@ -47,12 +52,13 @@ def run(
     as it was. Raises `EditSuiteError` on bad input, before any weights are loaded.
     """
     output = checked_output(output_path, batch_size)
-    workloads = load_workloads(task, metrics, limit, include_path, data_dir)
-    grid = Grid(workloads, editor, hparams, editor_args, sweep, seed, edits_per_update)
+    workloads = load_workloads(task, metrics, limit, include_path, data_dir, sequential=sequential)
+    protocol = Protocol.parse(edits_per_update, sequential, checkpoints, lm_eval_tasks, lm_eval_args)
+    grid = Grid(workloads, editor, hparams, editor_args, sweep, seed, protocol)
 
     # Only now, so that a mistyped name does not wait seconds for torch.
-    from editsuite.engine import ModelSource, Progress
-    from editsuite.runner.execution import announce, combine, execute
+    from editsuite.engine import ModelSource
+    from editsuite.runner.execution import announce, combine, execute, launch
 
     models: Sequence[Any] = (
         names("--model", model) if isinstance(model, str | os.PathLike | list | tuple) else [model]
@@ -63,15 +69,15 @@ def run(
     ]
     plans = [(source, grid.jobs(source)) for source in sources]
 
-    progress = Progress(quiet)
+    team, progress = launch(quiet)
     if grid.unused:
         progress.say(f"Not used from --hparams: {', '.join(grid.unused)}.", "dim")
-    finished = execute(plans, output, batch_size, progress)
+    finished = execute(plans, output, batch_size, progress, team)
     if len(finished) == 1:
         results, folder = finished[0], finished[0].runs[0].path
     else:
         folder = output / "reports" / digest([str(r.runs[0].path.relative_to(output)) for r in finished])[:10]
-        results = combine(finished, folder)
+        results = combine(finished, folder, team)
     announce(progress, results, folder)
     return results
 

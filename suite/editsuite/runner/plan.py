@@ -10,8 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from editsuite import registry
 from editsuite.catalog.presets import DERIVED, PAPER, find_preset, resolve
-from editsuite.contracts import Editor, EditorInfo, EditSuiteError, Hparams, read_yaml, unknown
+from editsuite.contracts import (
+    Editor,
+    EditorInfo,
+    EditSuiteError,
+    Hparams,
+    ModelInfo,
+    RunConfig,
+    read_yaml,
+    unknown,
+)
 from editsuite.runner import arguments
+from editsuite.runner.protocol import Protocol
 from editsuite.runner.workload import Workload
 
 if TYPE_CHECKING:
@@ -27,7 +37,37 @@ class Job:
     hparams: Hparams
     info: EditorInfo
     seed: int
-    edits_per_update: int
+    protocol: Protocol
+
+    def config(self, model: ModelInfo, editor: Editor[Any]) -> RunConfig:
+        workload, protocol = self.workload, self.protocol
+        return RunConfig(
+            model=model,
+            task=workload.info,
+            editor=self.info.model_copy(update={"inputs": dict(editor.inputs())}),
+            metrics=[entry.id for entry in workload.metrics],
+            seed=self.seed,
+            edits_per_update=protocol.edits_per_update,
+            checkpoints=protocol.checkpoints_for(len(workload.cases)),
+            lm_eval=protocol.abilities.identity if protocol.abilities else None,
+        )
+
+    @property
+    def headline(self) -> str:
+        info = self.info
+        preset = (
+            "settings derived from the model's shape" if info.preset == DERIVED else f"preset {info.preset}"
+        )
+        overrides = ", ".join(f"{key}={value}" for key, value in info.overrides.items())
+        if len(overrides) > 60:
+            overrides = f"{len(info.overrides)} settings of yours"
+        details = [
+            preset if info.hparams != info.overrides else "",
+            overrides,
+            "sequential" if self.protocol.sequential else "",
+            f"seed {self.seed}" if self.seed else "",
+        ]
+        return " | ".join(filter(None, [self.workload.info.name, info.name, *details]))
 
 
 class Grid:
@@ -41,11 +81,11 @@ class Grid:
         editor_args: arguments.Settings = None,
         sweep: arguments.Settings = None,
         seed: int | str | Sequence[int] = 0,
-        edits_per_update: int = 1,
+        protocol: Protocol | None = None,
     ) -> None:
-        if edits_per_update < 1:
-            raise EditSuiteError(f"--edits_per_update must be at least 1, not {edits_per_update}.")
-        self.workloads, self.edits_per_update = workloads, edits_per_update
+        self.workloads, self.protocol = workloads, protocol or Protocol()
+        for workload in workloads:
+            self.protocol.check(len(workload.cases))
         self.seeds = arguments.seeds(seed)
         self.paper = hparams == PAPER
         self.file = {} if self.paper else _hparams_file(hparams)
@@ -74,7 +114,7 @@ class Grid:
 
     def _check_file_is_for_editors(self) -> None:
         """EasyEdit's files name their method, and two methods can have the same keys."""
-        method = str(self.file.get("alg_name", "")).lower()
+        method = str(self.file.get("alg_name", "")).lower().replace("-", "_")
         for intended in (entry.load() for entry in registry.installed("editor") if entry.name == method):
             for name, (_, editor) in self.editors.items():
                 if "alg_name" in editor.hparams_type.unused and not issubclass(editor, intended):
@@ -99,7 +139,7 @@ class Grid:
             choice for name in self.editors for choice in self._settings(name, source, paper_where_known)
         ]
         return [
-            Job(workload, editor, hparams, info, seed, self.edits_per_update)
+            Job(workload, editor, hparams, info, seed, self.protocol)
             for workload, (editor, hparams, info), seed in product(self.workloads, choices, self.seeds)
         ]
 

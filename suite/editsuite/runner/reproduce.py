@@ -9,7 +9,7 @@ from editsuite.contracts import EditSuiteError
 from editsuite.engine import ModelSource, Progress
 from editsuite.engine.products import product_rate
 from editsuite.runner.arguments import Names, Settings, names, settings
-from editsuite.runner.execution import announce, combine, execute, headline
+from editsuite.runner.execution import announce, combine, execute, launch
 from editsuite.runner.grid import checked_output
 from editsuite.runner.plan import Grid, Job
 from editsuite.runner.workload import load_workloads
@@ -37,13 +37,14 @@ def reproduce(
 
     A model that cannot be loaded is skipped with the reason. The report is `<output_path>/reproduction`.
     """
-    paper, progress, output = paper_grid(), Progress(quiet), checked_output(output_path, batch_size)
+    paper, output = paper_grid(), checked_output(output_path, batch_size)
     workloads = [
         workload
         for name in names("--task", task or list(paper["tasks"]))
         for workload in load_workloads([name], limit=limit, data_dir=data_dir, first=paper["tasks"].get(name))
     ]
     grid = Grid(workloads, editor or paper["editors"], None, editor_args, sweep, seed)
+    team, progress = launch(quiet)
     skipped: list[str] = []
 
     def skip(name: str, error: EditSuiteError) -> None:
@@ -58,27 +59,27 @@ def reproduce(
             skip(name, error)
         else:
             plans.append((source, grid.jobs(source, paper_where_known=True)))
-    if plans:
-        _say_plan(progress, plans)
+    if plans and team.leads:
+        _say_plan(progress, plans, team.size)
 
-    finished = execute(plans, output, batch_size, progress, skip)
+    finished = execute(plans, output, batch_size, progress, team, skip)
     if not finished:
         raise EditSuiteError(
             f"No model could be loaded. {' '.join(skipped) if quiet else 'The reasons are above.'}"
         )
 
     folder = output / "reproduction"
-    results = combine(finished, folder)
+    results = combine(finished, folder, team)
     announce(progress, results, folder, whole=paper["shown"])
     for reason in skipped:
         progress.say(reason, "yellow")
     return results
 
 
-def _say_plan(progress: Progress, plans: Sequence[tuple[ModelSource, Sequence[Job]]]) -> None:
+def _say_plan(progress: Progress, plans: Sequence[tuple[ModelSource, Sequence[Job]]], processes: int) -> None:
     total = 0.0
     for source, jobs in plans:
-        shape, rate = source.architecture, _EFFICIENCY * product_rate(source.device, source.dtype)
+        shape, rate = source.architecture, processes * _EFFICIENCY * product_rate(source.device, source.dtype)
         progress.say(f"{source.name} on {source.device}", "bold")
         for job in jobs:
             cases = job.workload.cases
@@ -93,7 +94,7 @@ def _say_plan(progress: Progress, plans: Sequence[tuple[ModelSource, Sequence[Jo
                 if job.info.preset.endswith(PAPER) or not job.info.hparams
                 else " (the paper has none for it)"
             )
-            progress.say(f"  {headline(job)}{other} | {len(cases)} cases | {_roughly(seconds)}")
+            progress.say(f"  {job.headline}{other} | {len(cases)} cases | {_roughly(seconds)}")
     progress.say(
         f"In all {_roughly(total)} from nothing. Finished cases and cached covariances are reused.\n"
     )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from editsuite import registry
 from editsuite.catalog.tasks import find_tasks, load_cases
@@ -26,6 +26,12 @@ class Workload:
     cases: Sequence[Case]
     metrics: Sequence[registry.Entry]
 
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> Self:
+        """Cases that come from no task, and are not scored."""
+        info = TaskInfo(name="", digest=_digest(cases), cases=len(cases))
+        return cls(Task(task="edit", metric_list=[]), info, cases, [])
+
     def check(self, tokenizer: Tokenizer, needs_subject: bool) -> None:
         """Names the cases that this model cannot read or these editors cannot edit."""
         problems = []
@@ -41,7 +47,7 @@ class Workload:
                     if request.subject_end is None:
                         tokenizer.locate(request)
             except EditSuiteError as error:
-                problems.append(f"{case.origin or f'case {case.case_id}'}: {error}")
+                problems.append(f"{case.place}: {error}")
         self.task.refuse_bad_records((), problems)
 
 
@@ -52,6 +58,7 @@ def load_workloads(
     include_path: str | Path | None = None,
     data_dir: str | Path | None = None,
     first: int | None = None,
+    sequential: bool = False,
 ) -> list[Workload]:
     """Of each task's `first` cases, `limit` is a number or, under 1, a share, as in lm-eval."""
     if limit is not None and not (0 < limit < 1 or (limit >= 1 and float(limit).is_integer())):
@@ -62,14 +69,15 @@ def load_workloads(
         raise EditSuiteError(f"--data_dir: there is no folder {folder}.")
 
     workloads: list[Workload] = []
-    for task in [
-        task for name in arguments.names("--task", tasks) for task in find_tasks(name, include_path)
-    ]:
+    places: dict[str, object] = {"include_path": include_path, "data_dir": data_dir}
+    found = {name: find_tasks(name, include_path) for name in arguments.names("--task", tasks)}
+    for given, task in [(n if len(each) == 1 else t.task, t) for n, each in found.items() for t in each]:
         for name in task.analyzer_list or ():
             registry.find("analyzer", name)
         loaded = load_cases(task, folder)
         wanted = arguments.names("--metrics", metrics or task.metrics_for(loaded.cases))
-        chosen = [registry.find("metric", name) for name in wanted]
+        wanted += task.sequential_metrics if sequential else []
+        chosen = [registry.find("metric", name) for name in dict.fromkeys(wanted)]
         cases = loaded.cases[:first]
         if limit is not None:
             cases = cases[: ceil(limit * len(cases)) if limit < 1 else int(limit)]
@@ -80,7 +88,7 @@ def load_workloads(
         left_out = f"Left out: {loaded.source['left_out']}." if "left_out" in loaded.source else ""
         info = TaskInfo(
             name=task.task,
-            digest=digest([asdict(case) | {"origin": None} for case in cases]),
+            digest=_digest(cases),
             cases=len(cases),
             limit=len(cases) if len(cases) < len(loaded.cases) else None,
             version=task.metadata.version,
@@ -88,7 +96,16 @@ def load_workloads(
             note=f"{task.metadata.note} {left_out}".strip(),
             analyzers=task.analyzer_list,
             labels=labels,
+            given={key: str(value) for key, value in (places | {"task": given}).items() if value},
         )
-        if info not in [workload.info for workload in workloads]:
+        if (info.name, info.digest) not in [(other.info.name, other.info.digest) for other in workloads]:
             workloads.append(Workload(task, info, cases, chosen))
     return workloads
+
+
+def _digest(cases: Sequence[Case]) -> str:
+    def plain(case: Case) -> dict[str, object]:  # `asdict` would take as long as reading the file
+        probes = {group: list(map(vars, each)) for group, each in case.probes.items()}
+        return vars(case) | {"requests": list(map(vars, case.requests)), "probes": probes, "origin": None}
+
+    return digest(list(map(plain, cases)))

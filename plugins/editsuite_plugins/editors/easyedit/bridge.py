@@ -59,8 +59,7 @@ class Bridge(Editor[BridgeHparams]):
         if source := self.hparams.covariance():
             found = covariances(engine, self.hparams.given["layers"], source.corpus(engine.architecture))
             for layer, covariance in found.items():
-                moment = covariance.factor @ covariance.factor.T
-                self.moments[engine.architecture.mlp_output(layer)] = moment.float()
+                self.moments[engine.architecture.mlp_output(layer)] = covariance.moment().float()
             prepared["covariance"] = {
                 "computed_by": "editsuite",
                 "mom2_dataset": source.mom2_dataset,

@@ -1,0 +1,159 @@
+"""Forgetting and collapse in sequential runs: each score right after its edit, and again at checkpoints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from math import ceil
+from typing import TYPE_CHECKING
+
+from editsuite.contracts import (
+    Analysis,
+    Analyzer,
+    Cell,
+    Figure,
+    Interval,
+    LabelledRun,
+    Skip,
+    Table,
+    format_cell,
+)
+from editsuite_plugins.analyzers.estimators import mean_or_bare
+from editsuite_plugins.analyzers.panels import grid
+from editsuite_plugins.analyzers.scores import point
+from editsuite_plugins.analyzers.units import edit_scores, grouped
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+COLLAPSE = 10
+"""A model has collapsed when its perplexity on ordinary text is this many times the unedited model's."""
+EDITS, AT_ONCE = "edits_applied", " at once"
+OF_THE_MODEL = {"perplexity": "perplexity", "weight_change": "weight_change, relative"}
+NOTE = (
+    "Each score is the mean over the n cases edited so far, scored again at that checkpoint. The same cases' "
+    "mean right after their own edits is marked 'at once'. The 95% jackknife intervals are over the cases of "
+    "this one sequence; another order or seed can differ by more. weight_change is the Frobenius norm of all "
+    "edits together, over that of the edited matrices."
+)
+Curve = list[dict[str, Cell]]
+"""A row for each checkpoint."""
+
+
+class EditSequence(Analyzer):
+    headline = True
+
+    def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
+        if not (sequences := [run for run in runs if run.config.sequential]):
+            return Analysis(skipped=[Skip("no run is sequential", applicable=False)])
+        scores = [s for s in edit_scores(sequences) if s not in OF_THE_MODEL and not s.endswith("_at_end")]
+        shown = [score for score in scores if score.endswith("_score")] or scores
+        curves = {run: list(_checkpoints(run, scores)) for run in sequences}
+        rows = [{**run.label, "seed": run.config.seed, **row} for run in curves for row in curves[run]]
+        keys = ("model", "task", "editor", "seed", EDITS)
+        table = Table("Scores at checkpoints", rows, NOTE, keys=keys, brief=("n", *shown, *OF_THE_MODEL))
+        findings = [
+            text for run in curves for text in _findings(run, _name(run, sequences), curves[run], shown)
+        ]
+        panels = grouped(
+            (run for run in curves if curves[run]), lambda run: (run.label["model"], run.label["task"])
+        )
+        figures = [_figure({run: curves[run] for run in alike}, shown, len(panels) > 1) for alike in panels]
+        return Analysis(findings, [table], figures)
+
+
+def _checkpoints(run: LabelledRun, scores: Sequence[str]) -> Iterator[dict[str, Cell]]:
+    later = run.checkpoints[run.checkpoints["status"] == "ok"]
+    later = later[later["case_id"].isin(run.ok["case_id"])]
+    for edits in sorted(set(later.get(EDITS, ()))):
+        cases = later[later[EDITS] == edits]
+        at_once = run.ok[run.ok["case_id"].isin(cases["case_id"])]
+        row: dict[str, Cell] = {EDITS: int(edits), "n": len(cases)}
+        for score in scores:
+            row |= {score: _mean(cases, score), score + AT_ONCE: _mean(at_once, score)}
+        for column in OF_THE_MODEL:
+            row[column] = float(cases[column].mean()) if _has(cases, column) else None
+        yield row
+
+
+def _has(cases: pd.DataFrame, column: str) -> bool:
+    return column in cases and bool(cases[column].notna().any())
+
+
+def _mean(cases: pd.DataFrame, column: str) -> Cell:
+    return mean_or_bare(cases.dropna(subset=[column]), column) if _has(cases, column) else None
+
+
+def _name(run: LabelledRun, others: Sequence[LabelledRun]) -> str:
+    parts = [
+        value
+        for key, value in run.label.items()
+        if key == "editor" or any(other.label[key] != value for other in others)
+    ]
+    seeds = {other.config.seed for other in others}
+    return "/".join(parts) + (f", seed {run.config.seed}" if len(seeds) > 1 else "")
+
+
+def _findings(run: LabelledRun, name: str, curve: Curve, scores: Sequence[str]) -> Iterator[str]:
+    cases = run.samples
+    if _has(cases, "perplexity"):
+        collapsed = cases[cases["perplexity"] > COLLAPSE * cases["perplexity_before"]]
+        for case in collapsed.head(1).to_dict("records"):
+            yield (
+                f"{name}: the model COLLAPSED by edit {case[EDITS]:,.0f}. Its perplexity on ordinary text "
+                f"went from {case['perplexity_before']:,.0f} to {case['perplexity']:,.0f}."
+            )
+    if _has(cases, "error") and (broken := cases["error"].fillna("").str.contains("^perplexity is")).any():
+        edits = cases.loc[broken, EDITS].iloc[0]
+        yield f"{name}: the model COLLAPSED by edit {edits:,.0f}. Its perplexity is no longer finite."
+    for last in curve[-1:]:
+        pairs = {score: (last[score + AT_ONCE], last[score]) for score in scores if last[score] is not None}
+        changes = [
+            f"{s} {_brief(at_once)} at once and {_brief(now)} then" for s, (at_once, now) in pairs.items()
+        ]
+        if changes:
+            yield f"{name}, after {last[EDITS]:,} edits: {'; '.join(changes)}."
+
+
+def _brief(cell: Cell) -> str:
+    return format_cell(cell.value if isinstance(cell, Interval) else cell)
+
+
+def _figure(curves: Mapping[LabelledRun, Curve], scores: Sequence[str], named: bool) -> Figure:
+    columns = [
+        c for c in (*scores, *OF_THE_MODEL) if any(row[c] is not None for r in curves.values() for row in r)
+    ]
+    across, label = max(min(len(columns), 3), 1), next(iter(curves)).label
+
+    def draw(canvas: matplotlib.figure.Figure) -> None:
+        panels = grid(canvas, len(columns), across)
+        for axes, column in zip(panels, columns, strict=True):
+            for place, (run, curve) in enumerate(curves.items()):
+                line = partial(_line, axes, curve, color=f"C{place}")
+                line(column, style="o-", label=_name(run, list(curves)))
+                if column in scores:
+                    line(column + AT_ONCE, style=":", label=None)
+            axes.set(title=OF_THE_MODEL.get(column, column), xlabel="Edits applied", xscale="log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            if column == "perplexity" and axes.get_ylim()[1] > COLLAPSE * axes.dataLim.ymin:
+                axes.set_yscale("log")
+        for first in panels[:1]:
+            first.legend()
+
+    caption = (
+        f"All cases so far, scored again at each checkpoint, with 95% intervals; dotted, the same cases "
+        f"right after their own edits. For model {label['model']}, task {label['task']}."
+    )
+    size = (2.5 * across, 2.1 * max(ceil(len(columns) / across), 1))
+    return Figure(caption, draw, size, f"{label['model']}_{label['task']}" if named else "")
+
+
+def _line(axes: Axes, curve: Curve, column: str, color: str, style: str, label: str | None) -> None:
+    cells = {row[EDITS]: row[column] for row in curve}
+    known = {x: y for x, y in cells.items() if isinstance(x, int) and isinstance(y, Interval | float)}
+    axes.plot(list(known), list(map(point, known.values())), style, color=color, markersize=3, label=label)
+    for x, y in known.items():
+        if label and isinstance(y, Interval):
+            axes.vlines(x, y.low, y.high, color=color, linewidth=1, alpha=0.5)

@@ -1,0 +1,75 @@
+"""An edit written into a stock model's weights."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor, nn
+
+from editsuite.contracts import Bias, Delta, Dense, Edit, EditSuiteError, LowRank
+from editsuite.engine.architecture import weight_of
+
+
+def _change(delta: Delta) -> Tensor:
+    match delta:
+        case LowRank():
+            return delta.down.float() @ delta.up.float()
+        case Dense():
+            return delta.weight.float()
+        case Bias():
+            return delta.bias.float()
+
+
+def summed(deltas: Iterable[Delta], device: torch.device) -> tuple[Dense | Bias, ...]:
+    """The same change, as at most one `Dense` and one `Bias` for each projection."""
+    totals: dict[tuple[type[Dense | Bias], str], Tensor] = {}
+    for delta in deltas:
+        key, change = (Bias if isinstance(delta, Bias) else Dense, delta.module), _change(delta).to(device)
+        totals[key] = totals[key] + change if key in totals else change
+    return tuple(kind(module, total.detach()) for (kind, module), total in totals.items())
+
+
+def check_finite(edit: Edit) -> None:
+    for delta in edit.deltas:
+        if not all(x.isfinite().all() for x in vars(delta).values() if isinstance(x, Tensor)):
+            raise EditSuiteError(f"the change to {delta.module} is not finite")
+
+
+@torch.no_grad()
+def merge(edit: Edit, model: nn.Module) -> None:
+    """Adds an edit's deltas to a stock model's weights, for good. Each weight is rounded once."""
+    for name in _modules(edit):  # one at a time, since a dense change is as large as its weight
+        projection = model.get_submodule(name)
+        weight = weight_of(projection)
+        for delta in summed((d for d in edit.deltas if d.module == name), weight.device):
+            if isinstance(delta, Bias) and projection.bias is None:
+                projection.bias = nn.Parameter(weight.new_zeros(weight.shape[1]))
+            target = projection.get_parameter("bias") if isinstance(delta, Bias) else weight
+            target.copy_(target + _change(delta))
+
+
+def merge_into_copies(edit: Edit, model: nn.Module, originals: nn.Module) -> None:
+    """Gives `model` weights of its own where the edit lies: those of `originals`, plus the edit."""
+    for name in _modules(edit):
+        for key, original in originals.get_submodule(name)._parameters.items():
+            copy = (
+                None if original is None else nn.Parameter(original.detach().clone(), original.requires_grad)
+            )
+            setattr(model.get_submodule(name), key, copy)
+    merge(edit, model)
+
+
+@contextmanager
+def merged(edit: Edit, model: nn.Module) -> Iterator[None]:
+    """The model gets its very own parameters back, since subtracting the edit would leave rounding errors."""
+    kept = {name: dict(model.get_submodule(name)._parameters) for name in _modules(edit)}
+    try:
+        merge_into_copies(edit, model, model)
+        yield
+    finally:
+        for name, parameters in kept.items():
+            model.get_submodule(name)._parameters.update(parameters)
+
+
+def _modules(edit: Edit) -> list[str]:
+    return list(dict.fromkeys(delta.module for delta in edit.deltas))
