@@ -14,7 +14,7 @@ from editsuite.contracts import Group, Request, Score
 from editsuite.engine import Engine
 
 DEVICE = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
-DEPTH, WIDTH, MLP_WIDTH, POSITIONS = 4, 32, 48, 96
+DEPTH, WIDTH, MLP_WIDTH, POSITIONS = 4, 32, 48, 160
 
 # Subjects come first, last and in between, and targets have one token or several.
 FACTS = [
