@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import torch
 from torch import Tensor
@@ -14,6 +15,7 @@ from editsuite.engine.overlay import assign_owners
 from editsuite.engine.packing import Layout, Memory, Pack, Row, gather, padded
 from editsuite.engine.scoring import Readout
 
+_WINDOWS = 2**22
 BROKEN = -1
 """Stands for the tokens of a row whose logits were not finite. Sampling would make text of NaNs too."""
 
@@ -74,13 +76,25 @@ def unbroken(tokens: list[int]) -> list[int]:
 
 
 def sample(logits: Tensor, top_k: int | None, draws: Tensor) -> Tensor:
-    """[rows, vocabulary] and uniform draws [rows] -> [rows], by inverting the distribution function."""
-    if top_k is not None:
-        best = logits.topk(top_k)
-        return best.indices.gather(1, sample(best.values, None, draws)[:, None])[:, 0]
-    cumulative = logits.softmax(-1).cumsum_(-1)
+    """[rows, vocabulary] and uniform draws [rows] -> [rows]."""
+    if top_k is None:
+        # The Gumbel-max trick. Among so many tokens, inverting the distribution function would let the
+        # logits' rounding choose, and the text would differ from one batch size or machine to the next.
+        windows = _gumbel_noise(logits.shape[1], logits.device).unfold(0, logits.shape[1], 1)
+        return windows[(draws * _WINDOWS).long()].add_(logits).max(-1).indices
+    best = logits.topk(top_k)
+    cumulative = best.values.softmax(-1).cumsum_(-1)
     chosen = torch.searchsorted(cumulative, draws[:, None] * cumulative[:, -1:], right=True)
-    return chosen[:, 0].clamp(max=logits.shape[1] - 1)
+    return best.indices.gather(1, chosen.clamp(max=top_k - 1))[:, 0]
+
+
+@lru_cache(maxsize=1)
+def _gumbel_noise(vocabulary: int, device: torch.device) -> Tensor:
+    """One pool, on which each draw picks a window. Fresh noise for every logit would be slow."""
+    uniform = torch.rand(
+        _WINDOWS + vocabulary, dtype=torch.float64, generator=torch.Generator().manual_seed(0)
+    )
+    return (-(-uniform.log()).log()).float().to(device)
 
 
 class _Decoding(Layout):
