@@ -110,3 +110,4 @@ def test_a_sweep_is_ordered_by_value_and_leaves_out_runs_that_differ_in_more(mak
         assert (row["efficacy"].value, row["correlation"].value) == approx(
             (np.mean(y), np.corrcoef(x, y)[0, 1])
         )
+        assert row["level effect"].value == approx(np.mean(y[1::2]) - np.mean(y[::2]))
