@@ -13,6 +13,7 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
+from transformers.utils import CONFIG_NAME, cached_file, extract_commit_hash
 from transformers.utils.logging import set_tqdm_hook
 
 from editsuite.contracts import EditSuiteError, ModelInfo, unknown
@@ -55,6 +56,8 @@ class ModelSource:
         self.system_instruction = system_instruction
 
         self._model: PreTrainedModel | None = None
+        self.revision: str | None = None
+        """The commit of a model from the Hub."""
         if isinstance(model, str):
             self.name, self.device = model, choose_device(device)
             skeleton = self._skeleton()
@@ -98,7 +101,7 @@ class ModelSource:
             name=self.name,
             fingerprint=engine.fingerprint,
             dtype=str(engine.model.dtype).removeprefix("torch."),
-            revision=getattr(engine.model.config, "_commit_hash", None),
+            revision=self.revision,
             args={key: value for key, value in self.args.items() if key != "token"},
             chat=str(self.tokenizer.chat) if self.tokenizer.chat else None,
             system_instruction=self.system_instruction,
@@ -109,6 +112,9 @@ class ModelSource:
             raise EditSuiteError(f"Cannot load the model: there is no folder {self.name}.")
         with self._reading("model"), torch.device("meta"):
             config = AutoConfig.from_pretrained(self.name, **self._hub_args)
+            where = {key: value for key, value in self.args.items() if key != "trust_remote_code"}
+            if not Path(self.name).is_dir():
+                self.revision = extract_commit_hash(cached_file(self.name, CONFIG_NAME, **where), None)
             trusted = self._hub_args["trust_remote_code"]
             return cast(PreTrainedModel, AutoModelForCausalLM.from_config(config, trust_remote_code=trusted))
 
