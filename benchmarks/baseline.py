@@ -18,19 +18,28 @@ from editsuite_plugins.editors.easyedit.bridge import Bridge
 from editsuite_plugins.editors.easyedit.checkout import methods
 from editsuite_plugins.editors.easyedit.hparams import BridgeHparams
 
-METHODS = {"rome": "ROME", "memit": "MEMIT", "lora": "LoRA", "ft": "FT"}
+METHODS = {
+    "rome": "ROME",
+    "memit": "MEMIT",
+    "lora": "LoRA",
+    "ft": "FT",
+    "r_rome": "R-ROME",
+    "alphaedit": "AlphaEdit",
+}
 # EasyEdit demands these keys where we leave them unset or have no use for them.
 _REQUIRED: dict[str, Any] = {
     "stats_dir": "unused",
     "attn_module_tmp": "unused",
     "mom2_dtype": "float32",
     "mom2_n_samples": None,
+    "mom2_update_weight": 1,
+    "P_loc": "unused",
     "kl_factor": 0,
     "norm_constraint": False,
 }
 
 
-def matching(bench: Bench, ours: Run, indices: list[int]) -> dict[str, Any]:
+def matching(bench: Bench, ours: Run, indices: list[int], **more: Any) -> dict[str, Any]:
     """The options that run EasyEdit with the settings, templates and covariance of our run."""
     editor, name = ours.config.editor, METHODS[ours.config.editor.name]
     with methods()[name].imported() as loaded:
@@ -40,7 +49,7 @@ def matching(bench: Bench, ours: Run, indices: list[int]) -> dict[str, Any]:
     values["context_templates"] = ours.record.prepared.get("context_templates")
     file = bench.folder() / "hparams.yaml"
     file.write_text(yaml.safe_dump({key: value for key, value in values.items() if key in keys}))
-    return bench.options(f"easyeditor:{name}", indices, hparams=file)
+    return bench.options(f"easyeditor:{name}", indices, hparams=file, **more)
 
 
 def _module_names(name: str) -> dict[str, Any]:
@@ -59,15 +68,15 @@ def _module_names(name: str) -> dict[str, Any]:
 
 
 def time_inside(options: dict[str, Any], counter: OperationCounter | None = None) -> Measured:
-    """The seconds in EasyEdit's function, less those of inverting the covariance, which it does once."""
+    """The seconds in EasyEdit's function, less its inversion or SVD of the covariance, which it does once."""
     seconds = 0.0
 
     def timed(function: Callable[..., Any], sign: int, mode: OperationCounter | None) -> Callable[..., Any]:
-        def wrapper(*args: Any) -> Any:
+        def wrapper(*args: Any, **kwargs: Any) -> Any:
             nonlocal seconds
             start = now()
             with mode or nullcontext():
-                result = function(*args)
+                result = function(*args, **kwargs)
             seconds += sign * (now() - start)
             return result
 
@@ -76,6 +85,7 @@ def time_inside(options: dict[str, Any], counter: OperationCounter | None = None
     with (
         patch.object(Bridge, "call", timed(Bridge.call, +1, counter)),
         patch.object(torch, "inverse", timed(torch.inverse, -1, None)),
+        patch.object(torch.linalg, "svd", timed(torch.linalg.svd, -1, None)),
     ):
         whole = time_call(options)
     return Measured(seconds, whole.peak_gb, whole.runs)

@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from baseline import matching, time_inside
+from baseline import METHODS, matching, time_inside
 from harness import (
     EDITSUITE,
+    LOCATING,
     Bench,
     Measured,
     bench_for,
+    flags,
     in_fresh_process,
     now,
     parser,
@@ -28,6 +30,8 @@ from harness import (
     time_command,
     time_process,
 )
+
+import editsuite
 
 Timer = Callable[[dict[str, Any]], Measured]
 Report = Callable[..., None]
@@ -45,7 +49,7 @@ def phase(measured: Measured, *names: str) -> float:
 
 def warm(bench: Bench, editors: str) -> None:
     """Puts the covariances in the cache, so that the first run to be timed does not pay for them."""
-    if locating := [editor for editor in editors.split(",") if editor in ("rome", "memit")]:
+    if locating := [editor for editor in editors.split(",") if editor in LOCATING]:
         in_fresh_process(time_call, bench.options(",".join(locating), [0]))
 
 
@@ -129,7 +133,73 @@ def scaling(bench: Bench, timer: Timer, say: Report) -> None:
         say(f"{editor} on {many} cases", large.seconds, f"linear growth from {few}", linear, note)
 
 
-ITEMS = {item.__name__: item for item in (single, scoring, covariance, update, grid, startup, scaling)}
+def sequence(bench: Bench, timer: Timer, say: Report) -> None:
+    """EasyEdit makes the first update only, which is enough where an update's cost does not grow."""
+    count, size = bench.args.sequence
+    protocol = {"sequential": True, "edits_per_update": size}
+    for editor in bench.args.editors.split(","):
+        ours = timer(bench.options(editor, range(count), **protocol))
+        item, note = (
+            f"{editor}: an edit in a sequence of {count}, {size} an update",
+            f"whole run {ours.seconds:.1f} s",
+        )
+        if editor in METHODS:
+            theirs = in_fresh_process(
+                time_inside, matching(bench, ours.runs[0], list(range(size)), **protocol)
+            )
+            gap = abs(theirs.runs[0].samples["efficacy"] - ours.runs[0].samples["efficacy"][:size]).max()
+            note += f"; efficacy differs by {gap:.1e} at most"
+            say(item, phase(ours, "edit") / count, "its apply function", theirs.seconds / size, note)
+        else:
+            say(item, phase(ours, "edit", "score") / count, note=f"with scoring; {note}")
+
+
+def keep_in_python(options: dict[str, Any], exported: Path) -> list[float]:
+    edit, export, start = editsuite.edit, editsuite.export, now()
+    edit(**options, quiet=True)
+    between = now()
+    export(options["output_path"], exported)
+    return [between - start, now() - between]
+
+
+def keeping(bench: Bench, timer: Timer, say: Report) -> None:
+    options, exported = bench.options("memit", [0]), bench.folder()
+    if timer is time_command:
+        commands = (
+            ["edit", *flags(options)],
+            ["export", str(options["output_path"]), f"--output_path={exported}"],
+        )
+        seconds = [time_process([*EDITSUITE, *command]).seconds for command in commands]
+    else:
+        seconds = in_fresh_process(keep_in_python, options, exported)
+    size = sum(file.stat().st_size for file in options["output_path"].iterdir())
+    say("`edit`, one fact with MEMIT", seconds[0], note=f"{size / 1e3:.0f} kB")
+    say("`export`", seconds[1])
+
+
+def processes(bench: Bench, timer: Timer, say: Report) -> None:
+    """Each has one thread."""
+    if timer is not time_command:
+        return
+    launcher = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--standalone",
+        "--nproc_per_node=2",
+        "-m",
+        "editsuite",
+    ]
+    cases = range(bench.args.shared_cases)
+    with patch.dict(os.environ, OMP_NUM_THREADS="1", MKL_NUM_THREADS="1"):
+        one, two = (time_command(bench.options("memit", cases), start) for start in (EDITSUITE, launcher))
+    gap = abs(one.runs[0].samples["efficacy"] - two.runs[0].samples["efficacy"]).max()
+    note = f"efficacy differs by {gap:.1e} at most"
+    say(f"MEMIT on {len(cases)} cases in two processes", two.seconds, "one process", one.seconds, note)
+
+
+_ITEMS = single, scoring, covariance, update, grid, startup, scaling, sequence, keeping, processes
+ITEMS = {item.__name__: item for item in _ITEMS}
 
 
 def main() -> None:
@@ -141,12 +211,14 @@ def main() -> None:
     options.add_argument("--update_size", type=int, default=1000, help="for update")
     options.add_argument("--grid_cases", type=int, default=20, help="for grid")
     options.add_argument("--sizes", type=int, nargs=2, default=[200, 2000], help="for scaling")
+    options.add_argument("--sequence", type=int, nargs=2, default=[40, 2], help="its cases, and an update's")
+    options.add_argument("--shared_cases", type=int, default=400, help="for processes")
     args = options.parse_args()
 
     with bench_for(args) as bench:
-        if {"single", "grid", "scaling"} & set(args.only):
+        if {"single", "grid", "scaling", "sequence"} & set(args.only):
             warm(bench, args.editors)
-        if "update" in args.only:
+        if {"update", "keeping", "processes"} & set(args.only):
             warm(bench, "memit")
         print_header("Item", "Through", "Ours, s", "Beside", "Its s", "Ratio", "Notes")
         for item in args.only:

@@ -29,6 +29,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 EDITSUITE = (sys.executable, "-m", "editsuite")
+LOCATING = {"rome", "r_rome", "memit", "alphaedit"}
 _GB_PER_RSS_UNIT = 1e-9 if sys.platform == "darwin" else 1024e-9
 
 
@@ -60,7 +61,7 @@ class Bench:
         """For `editsuite run`, with an output folder from which nothing can be resumed."""
         args = self.args
         options = {"task": self.task(indices), "editor": editor, "model": args.model, "device": args.device}
-        if {"rome", "memit"} & set(editor.split(",")):
+        if LOCATING & set(editor.split(",")):
             options["editor_args"] = f"mom2_dataset={args.mom2_dataset}"
         return options | {"model_args": f"dtype={args.dtype}", "output_path": self.folder()} | more
 
@@ -121,9 +122,13 @@ def time_process(command: Sequence[str]) -> Measured:
     return Measured(seconds, usage.ru_maxrss * _GB_PER_RSS_UNIT)
 
 
-def time_command(options: dict[str, Any]) -> Measured:
+def flags(options: dict[str, Any]) -> list[str]:
+    return [f"--{key}" if value is True else f"--{key}={value}" for key, value in options.items()]
+
+
+def time_command(options: dict[str, Any], start: Sequence[str] = EDITSUITE) -> Measured:
     """The whole of `editsuite run`: start-up, editing, scoring and the report."""
-    measured = time_process([*EDITSUITE, "run", *(f"--{key}={value}" for key, value in options.items())])
+    measured = time_process([*start, "run", *flags(options)])
     return Measured(measured.seconds, measured.peak_gb, load_runs([options["output_path"]]))
 
 

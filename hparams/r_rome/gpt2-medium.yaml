@@ -1,0 +1,4 @@
+# As for rome.
+layers: [8]
+clamp_norm_factor: 3
+mom2_adjustment: true

@@ -1,0 +1,2 @@
+# As for rome.
+layers: [2]
