@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from math import ceil
@@ -21,22 +22,24 @@ from editsuite.contracts import (
 from editsuite_plugins.analyzers.estimators import mean_or_bare
 from editsuite_plugins.analyzers.panels import grid
 from editsuite_plugins.analyzers.scores import point
-from editsuite_plugins.analyzers.units import edit_scores, grouped
+from editsuite_plugins.analyzers.units import grouped
 
 if TYPE_CHECKING:
     import matplotlib.figure
     import pandas as pd
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 COLLAPSE = 10
 """A model has collapsed when its perplexity on ordinary text is this many times the unedited model's."""
-EDITS, AT_ONCE = "edits_applied", " at once"
+EDITS, AT_ONCE, AT_END = "edits_applied", " at once", "_at_end"
 OF_THE_MODEL = {"perplexity": "perplexity", "weight_change": "weight_change, relative"}
 NOTE = (
-    "Each score is the mean over the n cases edited so far, scored again at that checkpoint. The same cases' "
-    "mean right after their own edits is marked 'at once'. The 95% jackknife intervals are over the cases of "
-    "this one sequence; another order or seed can differ by more. weight_change is the Frobenius norm of all "
-    "edits together, over that of the edited matrices."
+    "Each score is the mean over the n cases edited so far, scored again at that checkpoint, without those "
+    "that failed then or at their edit. The same cases' mean right after their own edits is marked 'at "
+    "once'. The 95% jackknife intervals are over the cases of this one sequence; another order or seed can "
+    "differ by more. weight_change is the Frobenius norm of all edits together, over that of the edited "
+    "matrices."
 )
 Curve = list[dict[str, Cell]]
 """A row for each checkpoint."""
@@ -48,12 +51,13 @@ class EditSequence(Analyzer):
     def analyze(self, runs: Sequence[LabelledRun]) -> Analysis:
         if not (sequences := [run for run in runs if run.config.sequential]):
             return Analysis(skipped=[Skip("no run is sequential", applicable=False)])
-        scores = [s for s in edit_scores(sequences) if s not in OF_THE_MODEL and not s.endswith("_at_end")]
+        scores = list(dict.fromkeys(score for run in sequences for score in _scores(run)))
         shown = [score for score in scores if score.endswith("_score")] or scores
         curves = {run: list(_checkpoints(run, scores)) for run in sequences}
         rows = [{**run.label, "seed": run.config.seed, **row} for run in curves for row in curves[run]]
         keys = ("model", "task", "editor", "seed", EDITS)
-        table = Table("Scores at checkpoints", rows, NOTE, keys=keys, brief=("n", *shown, *OF_THE_MODEL))
+        brief = ("n", *["failed"] * any(run.failed for run in sequences), *shown, *OF_THE_MODEL)
+        table = Table("Scores at checkpoints", rows, NOTE, keys=keys, brief=brief)
         findings = [
             text for run in curves for text in _findings(run, _name(run, sequences), curves[run], shown)
         ]
@@ -64,17 +68,25 @@ class EditSequence(Analyzer):
         return Analysis(findings, [table], figures)
 
 
+def _scores(run: LabelledRun) -> Iterator[str]:
+    """Those that the run takes again, which an unfinished one names too."""
+    for name in run.record.aggregates:
+        if name + AT_END in run.record.aggregates and name not in OF_THE_MODEL and _has(run.ok, name):
+            yield name
+
+
 def _checkpoints(run: LabelledRun, scores: Sequence[str]) -> Iterator[dict[str, Cell]]:
-    later = run.checkpoints[run.checkpoints["status"] == "ok"]
-    later = later[later["case_id"].isin(run.ok["case_id"])]
-    for edits in sorted(set(later.get(EDITS, ()))):
-        cases = later[later[EDITS] == edits]
+    for edits in sorted(set(run.checkpoints.get(EDITS, ()))):
+        scored = run.checkpoints[run.checkpoints[EDITS] == edits]
+        if len(scored) < edits:  # stopped midway: it has only the oldest edits, the most forgotten ones
+            continue
+        cases = scored[(scored["status"] == "ok") & scored["case_id"].isin(run.ok["case_id"])]
         at_once = run.ok[run.ok["case_id"].isin(cases["case_id"])]
-        row: dict[str, Cell] = {EDITS: int(edits), "n": len(cases)}
+        row: dict[str, Cell] = {EDITS: int(edits), "n": len(cases), "failed": len(scored) - len(cases)}
         for score in scores:
             row |= {score: _mean(cases, score), score + AT_ONCE: _mean(at_once, score)}
-        for column in OF_THE_MODEL:
-            row[column] = float(cases[column].mean()) if _has(cases, column) else None
+        for column in OF_THE_MODEL:  # a failed row has the weights' change too
+            row[column] = float(scored[column].mean()) if _has(scored, column) else None
         yield row
 
 
@@ -96,25 +108,35 @@ def _name(run: LabelledRun, others: Sequence[LabelledRun]) -> str:
     return "/".join(parts) + (f", seed {run.config.seed}" if len(seeds) > 1 else "")
 
 
+def _collapse(run: LabelledRun) -> str | None:
+    """The first sign of it. A perplexity that is not finite has failed its case, and is in the error."""
+    rows = (row for frame in (run.samples, run.checkpoints) for row in frame.to_dict("records"))
+    signs = []
+    for row in rows:
+        if row["status"] != "ok":
+            if re.search(r"(^|; )perplexity is (inf|nan)", row["error"]):
+                signs.append((row[EDITS], "Its perplexity is no longer finite."))
+        elif "perplexity" in row and row["perplexity"] > COLLAPSE * row["perplexity_before"]:
+            change = f"from {row['perplexity_before']:,.0f} to {_large(row['perplexity'])}"
+            signs.append((row[EDITS], f"Its perplexity on ordinary text went {change}."))
+    return "the model COLLAPSED by edit {:,.0f}. {}".format(*min(signs)) if signs else None
+
+
+def _large(number: float) -> str:
+    return f"{number:,.0f}" if number < 1e9 else f"{number:.1e}"
+
+
 def _findings(run: LabelledRun, name: str, curve: Curve, scores: Sequence[str]) -> Iterator[str]:
-    cases = run.samples
-    if _has(cases, "perplexity"):
-        collapsed = cases[cases["perplexity"] > COLLAPSE * cases["perplexity_before"]]
-        for case in collapsed.head(1).to_dict("records"):
-            yield (
-                f"{name}: the model COLLAPSED by edit {case[EDITS]:,.0f}. Its perplexity on ordinary text "
-                f"went from {case['perplexity_before']:,.0f} to {case['perplexity']:,.0f}."
-            )
-    if _has(cases, "error") and (broken := cases["error"].fillna("").str.contains("^perplexity is")).any():
-        edits = cases.loc[broken, EDITS].iloc[0]
-        yield f"{name}: the model COLLAPSED by edit {edits:,.0f}. Its perplexity is no longer finite."
+    if collapse := _collapse(run):
+        yield f"{name}: {collapse}"
     for last in curve[-1:]:
         pairs = {score: (last[score + AT_ONCE], last[score]) for score in scores if last[score] is not None}
         changes = [
             f"{s} {_brief(at_once)} at once and {_brief(now)} then" for s, (at_once, now) in pairs.items()
         ]
         if changes:
-            yield f"{name}, after {last[EDITS]:,} edits: {'; '.join(changes)}."
+            without = f", without {last['failed']:,} failed case(s)" if last["failed"] else ""
+            yield f"{name}, after {last[EDITS]:,} edits{without}: {'; '.join(changes)}."
 
 
 def _brief(cell: Cell) -> str:
@@ -136,9 +158,10 @@ def _figure(curves: Mapping[LabelledRun, Curve], scores: Sequence[str], named: b
                 if column in scores:
                     line(column + AT_ONCE, style=":", label=None)
             axes.set(title=OF_THE_MODEL.get(column, column), xlabel="Edits applied", xscale="log")
-            axes.xaxis.set_major_formatter("{x:g}")
-            if column == "perplexity" and axes.get_ylim()[1] > COLLAPSE * axes.dataLim.ymin:
+            _plain_ticks(axes.xaxis, axes.dataLim.xmax / axes.dataLim.xmin)
+            if column == "perplexity" and (spread := axes.dataLim.ymax / axes.dataLim.ymin) > COLLAPSE:
                 axes.set_yscale("log")
+                _plain_ticks(axes.yaxis, spread)
         for first in panels[:1]:
             first.legend()
 
@@ -148,6 +171,15 @@ def _figure(curves: Mapping[LabelledRun, Curve], scores: Sequence[str], named: b
     )
     size = (2.5 * across, 2.1 * max(ceil(len(columns) / across), 1))
     return Figure(caption, draw, size, f"{label['model']}_{label['task']}" if named else "")
+
+
+def _plain_ticks(axis: Axis, spread: float) -> None:
+    """A logarithmic axis would label its ticks in TeX, which the report's style shows as it is written."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if spread <= 30 else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _line(axes: Axes, curve: Curve, column: str, color: str, style: str, label: str | None) -> None:

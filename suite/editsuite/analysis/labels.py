@@ -16,7 +16,9 @@ def labelled(runs: Sequence[Run]) -> list[LabelledRun]:
     models = _names(configs, [PurePath(c.model.name).name or c.model.name for c in configs], _model_traits)
     tasks = _names(configs, [c.task.name for c in configs], _task_traits)
     # Each model has presets of its own, which is no reason to rename its editors.
-    editors = _names(configs, [c.editor.name for c in configs], _editor_traits, within=models)
+    # A protocol is: without it, unlike numbers would stand side by side unmarked.
+    protocols = _telling([_protocol_traits(config) for config in configs])
+    editors = _names(configs, [c.editor.name for c in configs], _editor_traits, models, always=protocols)
     return [
         LabelledRun(
             run.path,
@@ -44,11 +46,12 @@ def _names(
     names: Sequence[str],
     traits_of: Callable[[RunConfig], Traits],
     within: Sequence[str] | None = None,
+    always: Sequence[str] = (),
 ) -> list[str]:
     groups = list(zip(names, within or names, strict=True))
     traits = [traits_of(config) for config in configs]
     telling = {
-        group: _telling([each for each, other in zip(traits, groups, strict=True) if other == group])
+        group: _telling([each for each, other in zip(traits, groups, strict=True) if other == group], always)
         for group in set(groups)
     }
     shown = (
@@ -59,13 +62,13 @@ def _names(
     ]
 
 
-def _telling(namesakes: Sequence[Traits]) -> list[str]:
+def _telling(namesakes: Sequence[Traits], always: Sequence[str] = ()) -> list[str]:
     """The traits that each tell apart two namesakes that the traits before it do not."""
 
     def kinds(keys: Sequence[str]) -> int:
         return len({tuple(traits.get(key) for key in keys) for traits in namesakes})
 
-    chosen: list[str] = []
+    chosen = list(always)
     # The last trait is a hash, which tells the reader least.
     for key in sorted(dict.fromkeys(key for traits in namesakes for key in traits), key="hash".__eq__):
         if kinds([*chosen, key]) > kinds(chosen):
@@ -83,13 +86,19 @@ def _task_traits(config: RunConfig) -> Traits:
     return {"cases": f"{config.task.cases} cases", "hash": config.task.digest[:6]}
 
 
-def _editor_traits(config: RunConfig) -> Traits:
-    editor = config.editor
-    settings = {"edits_per_update": config.edits_per_update, **editor.hparams}
+def _protocol_traits(config: RunConfig) -> Traits:
     return {
         "protocol": "sequential" if config.sequential else "independent",
+        "edits_per_update": f"edits_per_update={config.edits_per_update}",
+    }
+
+
+def _editor_traits(config: RunConfig) -> Traits:
+    editor = config.editor
+    return {
+        **_protocol_traits(config),
         "preset": editor.preset,
-        **{key: f"{key}={_brief(value)}" for key, value in settings.items()},
+        **{key: f"{key}={_brief(value)}" for key, value in editor.hparams.items()},
         "hash": digest([editor.package, editor.version, editor.inputs])[:6],
     }
 

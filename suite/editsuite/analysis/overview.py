@@ -18,10 +18,12 @@ def identity(run: LabelledRun) -> dict[str, str | int]:
 
 
 def aggregates(run: Run) -> Mapping[str, Aggregate]:
-    """The stored means. An unfinished run has none yet, so it gets those of its real-valued columns."""
+    """The stored means. An unfinished run has none yet, so they are taken of the rows that it has."""
     if run.record.finished:
         return run.record.aggregates
-    return {name: aggregate(run, Column(name, "")) for name in run.ok.select_dtypes("float").columns}
+    named = [Column(name, a.description, a.higher_is_better) for name, a in run.record.aggregates.items()]
+    columns = named or [Column(name, "") for name in run.ok.select_dtypes("float").columns]
+    return {column.name: aggregate(run, column) for column in columns if column.name in run.ok}
 
 
 def means(runs: Sequence[LabelledRun]) -> list[Row]:
@@ -78,9 +80,10 @@ def caveats(runs: Sequence[LabelledRun]) -> Iterator[str]:
             errors = Counter(run.errors.values())
             reasons = [f"{error} ({count})" for error, count in errors.most_common(ERRORS_SHOWN)]
             reasons += ["and others"] * (len(errors) > ERRORS_SHOWN)
+            later = run.failed > len(run.samples) - len(run.ok)
             yield (
-                f"{name} has {run.failed} of {len(run.samples)} cases failed, which enter no statistic: "
-                f"{'; '.join(reasons)}."
+                f"{name} has {run.failed} of {len(run.samples)} cases failed, which enter no statistic"
+                f"{' of the checkpoints where they failed' if later else ''}: {'; '.join(reasons)}."
             )
     tasks = (run.config.task for run in runs)
     yield from dict.fromkeys(f"{task.name}: {task.note.strip()}" for task in tasks if task.note)

@@ -43,9 +43,12 @@ class RunFolder:
             return Record(config=self.config)
         return read_record(self.path / RECORD).model_copy(update={"config": self.config})
 
-    def write_record(self, record: Record) -> None:
+    def write_record(self, record: Record, failed: int | None = None) -> None:
+        """The number of failed cases is for people and scripts. editsuite counts them in the rows."""
+        head = {"format_version": record.format_version, "finished": record.finished, "failed": failed}
+        text = json.dumps(head | json.loads(record.model_dump_json()), indent=2, ensure_ascii=False)
         with replacing(self.path / RECORD) as scratch:
-            scratch.write_text(record.model_dump_json(indent=2) + "\n", encoding="utf-8")
+            scratch.write_text(text + "\n", encoding="utf-8")
 
     def rows(self, name: str = SAMPLES) -> list[dict[str, Any]]:
         return read_rows(self.path / name)
@@ -72,4 +75,5 @@ def _append(path: Path, rows: Iterable[Row]) -> None:
 
 def _safe(name: str) -> str:
     """A name as one path component, which cannot lead out of its parent."""
-    return re.sub(r"[^\w.-]", "_", name).strip("._")[:100] or "unnamed"
+    plain = re.sub(r"[^\w.-]", "_", name).strip("._")
+    return plain.encode()[:100].decode(errors="ignore") or "unnamed"  # a file system counts bytes

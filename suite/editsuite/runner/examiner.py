@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from editsuite.contracts import Case, Edit, InPlace, Metric, Query
+from editsuite.contracts import Answers, Case, Edit, InPlace, Metric, Query
 from editsuite.engine import Engine
 from editsuite.engine.memory import OUT_OF_MEMORY
 from editsuite.runner import rows
@@ -33,7 +33,7 @@ class Examiner:
             for case in cases:
                 try:
                     subject = case.requests[0].subject
-                    values = [metric.compute(case, answers) for metric in self.metrics]
+                    values = [_computed(metric, case, answers) for metric in self.metrics]
                     length = {"subject_tokens": self.engine.tokenizer.count(subject) if subject else None}
                     done.append(rows.finished(case, [length, *values], notes.get(case.case_id, ())))
                 except Exception as error:
@@ -46,6 +46,13 @@ class Examiner:
 
     def _queries(self, cases: Cases) -> Iterator[Query]:
         return (query for case in cases for metric in self.metrics for query in metric.queries(case))
+
+
+def _computed(metric: Metric, case: Case, answers: Answers) -> Mapping[str, Any] | Exception:
+    try:
+        return metric.compute(case, answers)
+    except Exception as error:
+        return error
 
 
 def notes_by_case(edit: Edit | InPlace, cases: Cases) -> Notes:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from editsuite.contracts import Column, ModelInfo, Run, RunConfig
+from editsuite.contracts import Aggregate, Column, ModelInfo, Run, RunConfig
 from editsuite.engine import Engine
 from editsuite.engine.memory import release_freed_memory
 from editsuite.results import SAMPLES, RunFolder, aggregate
@@ -37,6 +37,9 @@ class Loop(ABC):
         ledger, record = self.ledger, self.ledger.record
         if pending := self.resume():
             record.finished, record.environment = False, _environment(self.engine)
+            # An earlier attempt's numbers go. The columns stay, for whoever looks at the unfinished run.
+            record.analyses, record.abilities = {}, []
+            record.aggregates = {column.name: _without_cases(column) for column in self.columns()}
             ledger.save()
             if done := len(ledger.rows[SAMPLES]):
                 self.progress.say(f"Resuming: {done} of {self.config.task.cases} cases are done.")
@@ -49,9 +52,9 @@ class Loop(ABC):
                     pending = pending[count:]
             release_freed_memory()
 
-        columns = self.finish()
+        self.finish()
         run = ledger.run()
-        record.aggregates = {column.name: aggregate(run, column) for column in columns}
+        record.aggregates = {column.name: aggregate(run, column) for column in self.columns()}
         record.finished = True
         ledger.save()
         return run
@@ -80,14 +83,23 @@ class Loop(ABC):
     def advance(self, pending: Sequence[Cases]) -> int:
         """Adds rows for the first few updates to the ledger, and returns how many those were."""
 
-    def finish(self) -> list[Column]:
-        """Puts the rows in the task's order, and returns the columns to average."""
+    def finish(self) -> None:
+        """Puts the rows in the task's order."""
         by_id = {row["case_id"]: row for row in self.ledger.rows[SAMPLES]}
         self.ledger.replace(SAMPLES, [by_id[case.case_id] for case in self.job.workload.cases])
+
+    def columns(self) -> list[Column]:
+        """Those to average."""
         return [
             *(column for metric in self.examiner.metrics for column in metric.columns),
             *self.editor.columns,
         ]
+
+
+def _without_cases(column: Column) -> Aggregate:
+    return Aggregate(
+        mean=None, stderr=None, n=0, description=column.description, higher_is_better=column.higher_is_better
+    )
 
 
 def _conflicts(updates: Sequence[Cases]) -> list[str]:

@@ -25,13 +25,25 @@ def name_is_taken(label: str) -> str:
     return f"the label {label!r} has the name of a column of the results; call it 'label_{label}'."
 
 
-def finished(case: Case, parts: Sequence[Mapping[str, Any]], notes: Sequence[Mapping[str, float]]) -> Row:
-    """A value that is not finite fails its case, so that it can never enter a mean."""
-    values = {key: value for part in parts for key, value in part.items()}
-    values |= {key: fmean(note[key] for note in notes) for key in (notes[0] if notes else ())}
-    values = {key: value.item() if hasattr(value, "item") else value for key, value in values.items()}
-    if broken := [key for key, value in values.items() if isinstance(value, float) and not isfinite(value)]:
-        return failed(case, f"{broken[0]} is {values[broken[0]]}")
+def finished(
+    case: Case, parts: Sequence[Mapping[str, Any] | Exception], notes: Sequence[Mapping[str, float]]
+) -> Row:
+    """A value that is not finite fails its case, so that it can never enter a mean.
+
+    The error names a fault of each part, since a model that has collapsed must show as one behind them all.
+    """
+    values: Row = {}
+    faults = []
+    for part in (*parts, {key: fmean(note[key] for note in notes) for key in (notes[0] if notes else ())}):
+        if isinstance(part, Exception):
+            faults.append(describe(part))
+            continue
+        plain = {key: value.item() if hasattr(value, "item") else value for key, value in part.items()}
+        faults += [f"{k} is {v}" for k, v in plain.items() if isinstance(v, float) and not isfinite(v)][:1]
+        values |= plain
+    if faults:
+        errors = [part for part in parts if isinstance(part, Exception)]
+        return failed(case, "; ".join(dict.fromkeys(faults))) | _traced(errors)
     if clashing := sorted(case.labels.keys() & values.keys()):
         return failed(case, name_is_taken(clashing[0]))
     json.dumps(values, allow_nan=False)  # raises for what could not be stored
@@ -39,7 +51,12 @@ def finished(case: Case, parts: Sequence[Mapping[str, Any]], notes: Sequence[Map
 
 
 def raised(case: Case, error: Exception) -> Row:
-    return failed(case, describe(error)) | {TRACEBACK: "".join(traceback.format_exception(error))}
+    return failed(case, describe(error)) | _traced([error])
+
+
+def _traced(errors: Sequence[Exception]) -> Row:
+    lines = [line for error in errors for line in traceback.format_exception(error)]
+    return {TRACEBACK: "".join(lines)} if lines else {}
 
 
 def failed(case: Case, error: str) -> Row:

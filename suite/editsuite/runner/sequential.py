@@ -10,10 +10,9 @@ from itertools import accumulate, takewhile
 from time import monotonic
 from typing import Any
 
-from editsuite.contracts import Column, Edit, EditSuiteError, Group, InPlace, State, describe
-from editsuite.engine import Engine, SavedEdit, WorkingCopy
+from editsuite.contracts import Column, Edit, EditSuiteError, Group, InPlace, Run, State, describe
+from editsuite.engine import Engine, SavedEdit, WorkingCopy, saved_edit
 from editsuite.engine.memory import OUT_OF_MEMORY
-from editsuite.engine.saved_edit import Origin
 from editsuite.engine.tensor_file import Damaged
 from editsuite.results import CHECKPOINTS, SAMPLES
 from editsuite.runner import rows, waypoint
@@ -33,23 +32,34 @@ class Sequential(Loop):
         self.waypoint = self.ledger.folder.path / waypoint.FILE
         self._next_waypoint = monotonic() + SECONDS_BETWEEN_WAYPOINTS
         self._starts = [0, *accumulate(map(len, self.updates))]  # each update's first case, and the end
+        self._checkpoints = frozenset(self.config.checkpoints or ())  # each is the end of an update
+        measured = (column for metric in self.examiner.metrics for column in metric.columns)
+        self._scores = [column for column in measured if column.higher_is_better is not None]
+
+    def run(self) -> Run:
+        run = super().run()
+        self.waypoint.unlink(missing_ok=True)  # only now, or a kill at the very end would cost every edit
+        return run
 
     def resume(self) -> Sequence[Cases]:
         """Everything after a failed case depends on it, so it is tried again only once the run is through."""
-        ledger, kept = self.ledger, self.ledger.rows[SAMPLES]
-        if ledger.record.finished and len(kept) == self._starts[-1] and not ledger.run().failed:
-            return []
-        checked = ledger.rows[CHECKPOINTS]
+        ledger = self.ledger
+        kept, checked = ledger.rows[SAMPLES], ledger.rows[CHECKPOINTS]
         if ledger.record.finished:
+            if self._scored_up_to(self._starts[-1]) and not ledger.run().failed:
+                return []
             self.waypoint.unlink(missing_ok=True)
             kept = list(takewhile(lambda row: row["status"] == "ok", kept))
             checked = [row for row in checked if row["status"] == "ok"]
+        (ledger.folder.path / saved_edit.FILE).unlink(missing_ok=True)
         ids = (case.case_id for case in self.job.workload.cases)
         in_order = sum(takewhile(bool, (row["case_id"] == i for row, i in zip(kept, ids, strict=False))))
         kept = kept[: max(start for start in self._starts if start <= in_order)]
+        reached = {_applied(kept[:count]) for count in self._checkpoints if count <= len(kept)}
+        ends = {column.name + AT_END for column in self._scores}
         # In this order, so that a kill leaves no checkpoint of edits that the samples no longer have.
-        ledger.replace(CHECKPOINTS, [row for row in checked if row[EDITS_APPLIED] <= _applied(kept)])
-        ledger.replace(SAMPLES, [{k: v for k, v in row.items() if not k.endswith(AT_END)} for row in kept])
+        ledger.replace(CHECKPOINTS, [row for row in checked if row[EDITS_APPLIED] in reached])
+        ledger.replace(SAMPLES, [{k: v for k, v in row.items() if k not in ends} for row in kept])
         return self.updates
 
     def prepare(self, pending: Sequence[Cases]) -> Sequence[Cases]:
@@ -62,7 +72,7 @@ class Sequential(Loop):
         except Damaged as error:
             self.progress.say(f"{error} The edits so far are made again.", "yellow")
             return pending
-        if self._starts[done] > len(self.ledger.rows[SAMPLES]):  # rows were deleted by hand
+        if not self._scored_up_to(self._starts[done]):  # rows were deleted by hand
             self.waypoint.unlink()
             return pending
         self.engine.apply(total)
@@ -72,48 +82,57 @@ class Sequential(Loop):
     def advance(self, pending: Sequence[Cases]) -> int:
         update, index = pending[0], len(self.updates) - len(pending)
         first, last = self._starts[index : index + 2]
-        if stored := self.ledger.rows[SAMPLES][first:last]:
-            if stored[0][EDITS_APPLIED] is not None:
-                self.engine.budget.retrying(lambda: self._apply(update))
-        else:
+        if not (stored := self.ledger.rows[SAMPLES][first:last]):
             self.ledger.add(SAMPLES, self._edit_and_score(update))
-        if any(first < checkpoint <= last for checkpoint in self.config.checkpoints or ()):
+        elif stored[0][EDITS_APPLIED] is not None and isinstance(error := self._attempt(update), Exception):
+            raise EditSuiteError(
+                f"The edit of case {update[0].case_id} succeeded before and fails now ({describe(error)}), "
+                "so the sequence cannot be resumed."
+            ) from error
+        if last in self._checkpoints:
             self._checkpoint(last)
         if len(pending) == 1:
             self._conclude()
-        elif monotonic() >= self._next_waypoint and self.engine.changed_in_place is None:
+        elif monotonic() >= self._next_waypoint and self._held_by_deltas:
             started = monotonic()
             waypoint.write(self.waypoint, index + 1, self.engine.total, self.state)
             # A large model's waypoint takes a while, and should cost a twentieth of the time at most.
             self._next_waypoint = monotonic() + max(SECONDS_BETWEEN_WAYPOINTS, 20 * (monotonic() - started))
         return 1
 
-    def finish(self) -> list[Column]:
+    def finish(self) -> None:
         """Sets each case's scores at the end beside those right after its edit."""
-        columns = super().finish()
-        scores = [
-            c for metric in self.examiner.metrics for c in metric.columns if c.higher_is_better is not None
-        ]
-        samples, applied = self.ledger.rows[SAMPLES], _applied(self.ledger.rows[SAMPLES])
-        final = {
-            row["case_id"]: row for row in self.ledger.rows[CHECKPOINTS] if row[EDITS_APPLIED] == applied
-        }
+        super().finish()
+        samples, checked = self.ledger.rows[SAMPLES], self.ledger.rows[CHECKPOINTS]
+        place, applied = {row["case_id"]: i for i, row in enumerate(samples)}, _applied(samples)
+        self.ledger.replace(
+            CHECKPOINTS, sorted(checked, key=lambda r: (r[EDITS_APPLIED], place[r["case_id"]]))
+        )
+        final = {row["case_id"]: row for row in checked if row[EDITS_APPLIED] == applied}
         ends = [
-            {c.name + AT_END: final.get(row["case_id"], {}).get(c.name) for c in scores} for row in samples
+            {c.name + AT_END: final.get(row["case_id"], {}).get(c.name) for c in self._scores}
+            for row in samples
         ]
         self.ledger.replace(SAMPLES, [row | end for row, end in zip(samples, ends, strict=True)])
-        self.waypoint.unlink(missing_ok=True)
-        return columns + [
-            replace(c, name=c.name + AT_END, description=f"{c.name} after all edits") for c in scores
+
+    def columns(self) -> list[Column]:
+        return super().columns() + [
+            replace(c, name=c.name + AT_END, description=f"{c.name} after all edits") for c in self._scores
         ]
+
+    @property
+    def _held_by_deltas(self) -> bool:
+        """Whether a file can hold the edits so far. Otherwise a resumed run makes them all again."""
+        return self.engine.changed_in_place is None and not self.engine.total.prefix
 
     def _apply(self, update: Cases) -> Notes:
         with self.progress.timed("edit"):
             edit, state = self.editor.edit_next(Group.of(update, self.config.seed), self.state)
+            before = self.engine.total
             try:
                 self.engine.apply(edit)
             except Exception as error:
-                if isinstance(edit, InPlace):
+                if isinstance(edit, InPlace) or self.engine.total is not before:
                     raise _HalfChanged(
                         f"The edit of case {update[0].case_id} failed ({describe(error)}), and may have left "
                         "the weights half changed. The sequence stops; the same command tries it again."
@@ -122,9 +141,7 @@ class Sequential(Loop):
         self.state = state
         return notes_by_case(edit, update)
 
-    def _edit_and_score(self, update: Cases) -> list[Row]:
-        """An update that fails is left out, and the sequence goes on."""
-
+    def _attempt(self, update: Cases) -> Notes | Exception:
         def attempt() -> Notes | Exception:
             try:
                 return self._apply(update)
@@ -133,18 +150,30 @@ class Sequential(Loop):
             except Exception as error:
                 return error
 
-        if isinstance(notes := self.engine.budget.retrying(attempt), Exception):
+        return self.engine.budget.retrying(attempt)
+
+    def _edit_and_score(self, update: Cases) -> list[Row]:
+        """An update that fails is left out, and the sequence goes on."""
+        if isinstance(notes := self._attempt(update), Exception):
             return [rows.raised(case, notes) | {EDITS_APPLIED: None} for case in update]
         return self._score(update, _applied(self.ledger.rows[SAMPLES]) + len(update), notes)
 
-    def _checkpoint(self, reached: int) -> None:
-        samples = self.ledger.rows[SAMPLES][:reached]
+    def _scored_up_to(self, reached: int) -> bool:
+        """Whether every row is there that so many cases give."""
+        earlier = (count for count in self._checkpoints if count <= reached)
+        return reached <= len(self.ledger.rows[SAMPLES]) and not any(map(self._unscored, earlier))
+
+    def _unscored(self, checkpoint: int) -> Cases:
+        samples = self.ledger.rows[SAMPLES][:checkpoint]
         applied = _applied(samples)
         done = {row["case_id"] for row in self.ledger.rows[CHECKPOINTS] if row[EDITS_APPLIED] == applied}
-        edited = {row["case_id"] for row in samples if row[EDITS_APPLIED] is not None}
-        cases = [
-            case for case in self.job.workload.cases if case.case_id in edited and case.case_id not in done
-        ]
+        due = {row["case_id"] for row in samples if row[EDITS_APPLIED] is not None} - done
+        return [case for case in self.job.workload.cases[:checkpoint] if case.case_id in due]
+
+    def _checkpoint(self, reached: int) -> None:
+        if not (cases := self._unscored(reached)):
+            return
+        applied = _applied(self.ledger.rows[SAMPLES][:reached])
         size = 4 * self.engine.budget.cases_in_flight
         with self.progress.bar(f"Scoring again after {applied:,} edits (cases)", len(cases)) as advance:
             for start in range(0, len(cases), size):
@@ -159,10 +188,12 @@ class Sequential(Loop):
 
     def _conclude(self) -> None:
         engine, config = self.engine, self.config
-        if engine.total.deltas and not engine.total.prefix:
+        if engine.total.deltas and self._held_by_deltas:
             pairs = zip(self.job.workload.cases, self.ledger.rows[SAMPLES], strict=True)
             requests = [r for case, row in pairs if row[EDITS_APPLIED] is not None for r in case.requests]
-            origin = Origin(model=config.model, editor=config.editor, seed=config.seed, requests=requests)
+            origin = saved_edit.Origin(
+                model=config.model, editor=config.editor, seed=config.seed, requests=requests
+            )
             SavedEdit.of(engine.total, origin, engine.unedited.model).save(self.ledger.folder.path)
         if self.job.protocol.abilities:
             self.ledger.record.abilities = self.job.protocol.abilities.compare(engine)

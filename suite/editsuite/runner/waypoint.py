@@ -4,7 +4,7 @@ from pathlib import Path
 
 from torch import Tensor
 
-from editsuite.contracts import Edit, State
+from editsuite.contracts import Edit, EditSuiteError, State
 from editsuite.engine import tensor_file
 from editsuite.engine.saved_edit import pack, unpack
 
@@ -14,12 +14,16 @@ _STATE = "state."
 
 
 def write(path: Path, updates: int, total: Edit, state: State) -> None:
-    """The prefix is left out. An update always follows, and brings its own."""
     tensors, deltas = pack(total)
     tensors |= {_STATE + key: value for key, value in state.items() if isinstance(value, Tensor)}
     plain = {key: value for key, value in state.items() if not isinstance(value, Tensor)}
     info = {"format_version": FORMAT_VERSION, "updates": updates, "deltas": deltas, "state": plain}
-    tensor_file.write(path, tensors, info)
+    try:
+        tensor_file.write(path, tensors, info)
+    except TypeError as error:
+        raise EditSuiteError(
+            f"An editor's state may hold tensors, and beside them what JSON can hold: {error}."
+        ) from error
 
 
 def read(path: Path) -> tuple[int, Edit, State]:
