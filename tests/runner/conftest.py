@@ -77,3 +77,42 @@ def before_edit(monkeypatch):
         monkeypatch.setattr(ROME, "edit", edit)
 
     return before_edit
+
+
+FAULTY = """
+    import torch
+    from editsuite.contracts import Bias, Column, Edit, Editor, Metric
+
+    def bias(request):
+        if request.target_new == "dog":
+            raise ValueError("no dogs")
+        return torch.linspace(0, torch.nan if request.target_new == "plant" else 1, 32)
+
+    class FaultyEditor(Editor):
+        def edit(self, groups):
+            module = self.engine.architecture.mlp_output(0)
+            return [Edit((Bias(module, bias(group.requests[0])),)) for group in groups]
+
+    class FaultyMetric(Metric):
+        columns = (Column("efficacy", ""),)
+
+        def queries(self, case):
+            return []
+
+        def compute(self, case, answers):
+            return {"efficacy": bias(case.requests[0]).sum()}
+
+    @hookimpl
+    def editsuite_editors():
+        return [Plugin("faulty", "", FaultyEditor)]
+
+    @hookimpl
+    def editsuite_metrics():
+        return [Plugin("faulty", "", FaultyMetric)]
+"""
+
+
+@pytest.fixture
+def faulty(install):
+    """An editor and a metric that raise on case 2 and give NaN on case 5."""
+    install("faulty", FAULTY)

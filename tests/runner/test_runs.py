@@ -159,50 +159,26 @@ def test_a_run_repeats_from_its_record(run):
     assert list(again.samples["efficacy"]) == pytest.approx(list(first.samples["efficacy"]), abs=1e-3)
 
 
-FAULTY = """
-    import torch
-    from editsuite.contracts import Bias, Column, Edit, Editor, Metric
-
-    def bias(request):
-        if request.target_new == "dog":
-            raise ValueError("no dogs")
-        return torch.linspace(0, torch.nan if request.target_new == "plant" else 1, 32)
-
-    class FaultyEditor(Editor):
-        def edit(self, groups):
-            module = self.engine.architecture.mlp_output(0)
-            return [Edit((Bias(module, bias(group.requests[0])),)) for group in groups]
-
-    class FaultyMetric(Metric):
-        columns = (Column("efficacy", ""),)
-
-        def queries(self, case):
-            return []
-
-        def compute(self, case, answers):
-            return {"efficacy": bias(case.requests[0]).sum()}
-
-    @hookimpl
-    def editsuite_editors():
-        return [Plugin("faulty", "", FaultyEditor)]
-
-    @hookimpl
-    def editsuite_metrics():
-        return [Plugin("faulty", "", FaultyMetric)]
-"""
-
-
 @pytest.mark.parametrize(
-    "options", ["--editor faulty", "--editor faulty --metrics efficacy_score", "--metrics faulty"]
+    "options",
+    [
+        "--editor faulty",
+        "--editor faulty --metrics efficacy_score",
+        "--metrics faulty",
+        "--metrics faulty --sequential",
+    ],
 )
-def test_a_plugin_that_raises_or_gives_nan_fails_that_case_alone(cli_run, install, options):
-    install("faulty", FAULTY)
+def test_a_plugin_that_raises_or_gives_nan_fails_that_case_alone(cli_run, faulty, options):
     result = cli_run(*options.split())
     assert result.exit_code == 1 and "2 case(s) failed" in result.stderr
     errors = {row["case_id"]: row["error"] for row in stored_rows() if row["status"] != "ok"}
     assert list(errors) == [2, 5] and errors[2] == "ValueError: no dogs" and errors[5].endswith("is nan")
     [stored] = editsuite.analyze("results", analyzers=[], quiet=True).runs
     assert {aggregate.n for aggregate in stored.record.aggregates.values()} - {0} == {5}
+    assert json.loads((stored.path / "results.json").read_bytes())["failed"] == 2
+    assert "2 of 7 cases failed" in result.stdout
+    assert "2 of 7 cases failed" in (stored.path / "report.html").read_text("utf-8")
+    assert "ValueError: no dogs" in (stored.path / "errors.log").read_text("utf-8")
 
 
 def test_a_failed_case_is_tried_again(run, before_edit):

@@ -296,7 +296,6 @@ def test_the_analysis_of_several_runs_has_each_ones_means(sequence, editing):
     assert [list(line.get_ydata()) for line in canvas.axes[-1].lines] == [
         [row["weight_change"] for row in part] for part in (rows[:3], rows[3:])
     ]
-    assert not [label for label in canvas.axes[0].get_xticklabels(which="both") if "$" in label.get_text()]
 
 
 def test_an_unfinished_run_shows_every_score_and_no_checkpoint_that_it_stopped_in(

@@ -157,8 +157,11 @@ def _figure(curves: Mapping[LabelledRun, Curve], scores: Sequence[str], named: b
                 line(column, style="o-", label=_name(run, list(curves)))
                 if column in scores:
                     line(column + AT_ONCE, style=":", label=None)
-            axes.set(title=OF_THE_MODEL.get(column, column), xlabel="Edits applied", xscale="log")
-            _plain_ticks(axes.xaxis, axes.dataLim.xmax / axes.dataLim.xmin)
+            axes.set(title=OF_THE_MODEL.get(column, column), xlabel="Edits applied")
+            axes.locator_params("x", integer=True)
+            if (spread := axes.dataLim.xmax / axes.dataLim.xmin) >= 10:
+                axes.set_xscale("log")
+                _plain_ticks(axes.xaxis, spread)
             if column == "perplexity" and (spread := axes.dataLim.ymax / axes.dataLim.ymin) > COLLAPSE:
                 axes.set_yscale("log")
                 _plain_ticks(axes.yaxis, spread)

@@ -9,6 +9,7 @@ import click
 
 from editsuite.cli import analyze, edit, export, listing, publish, repeat, reproduce, run, validate
 from editsuite.contracts import EditSuiteError
+from editsuite.runner.launching import LeftToLeader
 
 
 class _Terminated(KeyboardInterrupt):
@@ -19,6 +20,11 @@ def _terminate(*_: object) -> None:
     raise _Terminated
 
 
+def _kept(ctx: click.Context) -> str:
+    resumable = ctx.invoked_subcommand in ("run", "reproduce", "repeat")
+    return " Finished cases are kept, and the same command resumes." if resumable else ""
+
+
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         previous = signal.signal(signal.SIGTERM, _terminate)
@@ -26,14 +32,16 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except KeyboardInterrupt as stop:
             cause = signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT
-            resumable = ctx.invoked_subcommand in ("run", "reproduce", "repeat")
-            kept = " Finished cases are kept, and the same command resumes." if resumable else ""
-            click.echo(f"Stopped by {cause.name}.{kept}", err=True)
+            click.echo(f"Stopped by {cause.name}.{_kept(ctx)}", err=True)
             ctx.exit(128 + cause)
         except BrokenPipeError:
             raise  # `| head`; click ends quietly
-        except (EditSuiteError, OSError) as error:
+        except LeftToLeader:
+            ctx.exit(0)  # at any other status the launcher would stop the leader before it had said why
+        except EditSuiteError as error:
             raise click.ClickException(str(error)) from error
+        except OSError as error:
+            raise click.ClickException(f"{str(error).rstrip('.')}.{_kept(ctx)}") from error
         finally:
             signal.signal(signal.SIGTERM, previous)
 

@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
+from editsuite.runner.launching import follows
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -57,7 +59,8 @@ def shared(*names: str) -> Callable[[F], F]:
 
 
 def exit_if_failed(failed: int) -> None:
-    if failed:
+    """Of several processes, the leader's exit status stands for the run."""
+    if failed and not follows():
         raise click.ClickException(
             f"{failed} case(s) failed; the run folder has the reasons, and the same command tries them again."
         )

@@ -48,29 +48,36 @@ class RunFolder:
         head = {"format_version": record.format_version, "finished": record.finished, "failed": failed}
         text = json.dumps(head | json.loads(record.model_dump_json()), indent=2, ensure_ascii=False)
         with replacing(self.path / RECORD) as scratch:
-            scratch.write_text(text + "\n", encoding="utf-8")
+            _append(scratch, [text])
 
     def rows(self, name: str = SAMPLES) -> list[dict[str, Any]]:
         return read_rows(self.path / name)
 
     def replace_rows(self, rows: Iterable[Row], name: str = SAMPLES) -> None:
         with replacing(self.path / name) as scratch:
-            _append(scratch, rows)
+            _append(scratch, _lines(rows))
 
     def append_rows(self, rows: Iterable[Row], name: str = SAMPLES) -> None:
-        _append(self.path / name, rows)
+        _append(self.path / name, _lines(rows))
 
     def log(self, errors: Sequence[str]) -> None:
         if errors:
-            with (self.path / "errors.log").open("a", encoding="utf-8") as log:
-                log.writelines(errors)
+            _append(self.path / "errors.log", errors)
 
 
-def _append(path: Path, rows: Iterable[Row]) -> None:
-    with path.open("a", encoding="utf-8", newline="\n") as file:
-        file.writelines(json.dumps(row, ensure_ascii=False, allow_nan=False) + "\n" for row in rows)
-        file.flush()
-        os.fsync(file.fileno())
+def _lines(rows: Iterable[Row]) -> Iterator[str]:
+    return (json.dumps(row, ensure_ascii=False, allow_nan=False) for row in rows)
+
+
+def _append(path: Path, lines: Iterable[str]) -> None:
+    """Through to the disk, since a whole machine can go down."""
+    try:
+        with path.open("a", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+            file.writelines(line + "\n" for line in lines)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:  # a full disk's names no file
+        raise OSError(f"Cannot write in {path.parent}: {error.strerror}") from error
 
 
 def _safe(name: str) -> str:

@@ -53,7 +53,8 @@ def _pairs(option: str, given: str) -> dict[str, list[Any]]:
     for pair in re.split(r",(?=\s*\w+\s*=)", given.strip(", ")) if given.strip() else ():
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals and text):
-            raise EditSuiteError(f"{option} takes key=value, not {pair!r}.")
+            shown = "token ..." if re.match(r"\s*(token\b|hf_)", pair) else pair  # a log may be shared
+            raise EditSuiteError(f"{option} takes key=value, not {shown!r}.")
         if key in found:
             raise EditSuiteError(f"{option} gives {key} twice.")
         loader = _TextLoader if key == "revision" else YamlLoader  # a commit's hash can be all digits

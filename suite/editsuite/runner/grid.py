@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from editsuite.contracts import EditSuiteError, digest
 from editsuite.runner.arguments import Names, Settings, names, settings
+from editsuite.runner.launching import as_a_team
 from editsuite.runner.plan import Grid
 from editsuite.runner.protocol import Protocol
 from editsuite.runner.workload import load_workloads
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from editsuite.analysis import Results
 
 
+@as_a_team()
 def run(
     task: Names,
     editor: Names,

@@ -28,7 +28,7 @@ class Independent(Loop):
 
     def advance(self, pending: Sequence[Cases]) -> int:
         team = self.engine.team
-        if len(pending) < team.size:
+        if len(pending) < min(team.size, len(pending[0])):  # its cases keep more processes busy
             count, own = 1, self._together(pending[0])
         else:
             count = min(min(team.exchange(self._capacity())) * team.size, len(pending))

@@ -39,7 +39,7 @@ class Ledger:
             self.folder.replace_rows(rows, name)
 
     def add(self, name: str, rows: Sequence[Row]) -> None:
-        tracebacks = [f"case {row['case_id']}\n{row.pop(TRACEBACK)}\n" for row in rows if TRACEBACK in row]
+        tracebacks = [f"case {row['case_id']}\n{row.pop(TRACEBACK)}" for row in rows if TRACEBACK in row]
         self.rows[name] += rows
         if self.team.leads:
             self.folder.append_rows(rows, name)

@@ -74,7 +74,7 @@ class Loop(ABC):
         self.ledger.record.prepared = prepared
         self.ledger.save()
         team = self.engine.team
-        if len(pending) >= team.size:
+        if len(pending) >= team.size:  # otherwise a process may score only a part of an update
             self.examiner.look_ahead([case for update in team.share(pending) for case in update])
         release_freed_memory()
         return pending

@@ -6,10 +6,12 @@ from pathlib import Path
 from editsuite.analysis import Results
 from editsuite.contracts import EditSuiteError, RunConfig
 from editsuite.engine import ModelSource
+from editsuite.results import RunFolder
 from editsuite.results.reading import RECORD, read_record
 from editsuite.runner.arguments import Settings, settings
 from editsuite.runner.execution import announce, execute, launch
 from editsuite.runner.grid import checked_output
+from editsuite.runner.launching import as_a_team
 from editsuite.runner.plan import Grid
 from editsuite.runner.protocol import Protocol
 from editsuite.runner.workload import load_workloads
@@ -24,6 +26,7 @@ _PARTS = {
 }
 
 
+@as_a_team()
 def repeat(
     path: str | Path,
     *,
@@ -42,7 +45,9 @@ def repeat(
     Raises `EditSuiteError` if anything that decides the results has changed, unless `allow_changes`.
     """
     output, file = checked_output(output_path, batch_size), Path(path).expanduser()
-    record = read_record(file / RECORD if file.is_dir() else file)
+    if not (file := file / RECORD if file.is_dir() else file).is_file():
+        raise EditSuiteError(f"There is no {file}.")
+    record = read_record(file)
     old, lm_eval = record.config, record.config.lm_eval or {}
 
     given = old.task.given
@@ -69,6 +74,11 @@ def repeat(
     jobs = [replace(job, info=job.info.model_copy(update=as_recorded)) for job in grid.jobs(source)]
 
     def check(new: RunConfig) -> None:
+        if RunFolder(output, new).path.resolve() == file.resolve().parent:
+            raise EditSuiteError(
+                f"{output} holds that very run, which would be resumed and not repeated; "
+                "give another --output_path."
+            )
         then, now = old.decisive(), new.decisive()
         if changed := [_PARTS.get(key, key) for key in then | now if then.get(key) != now.get(key)]:
             if not allow_changes:

@@ -11,12 +11,14 @@ from editsuite.engine.products import product_rate
 from editsuite.runner.arguments import Names, Settings, names, settings
 from editsuite.runner.execution import announce, combine, execute, launch
 from editsuite.runner.grid import checked_output
+from editsuite.runner.launching import as_a_team
 from editsuite.runner.plan import Grid, Job
 from editsuite.runner.workload import load_workloads
 
 _EFFICIENCY = 0.65  # the share of the bare product rate that whole runs reach, as measured on a processor
 
 
+@as_a_team()
 def reproduce(
     model: Names | None = None,
     editor: Names | None = None,
