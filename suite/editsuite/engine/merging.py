@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from editsuite.contracts import Bias, Delta, Dense, Edit, EditSuiteError, LowRank
-from editsuite.engine.architecture import weight_of
+from editsuite.engine.architecture import Architecture, weight_of
 
 
 def _change(delta: Delta) -> Tensor:
@@ -33,6 +33,25 @@ def check_finite(edit: Edit) -> None:
     for delta in edit.deltas:
         if not all(x.isfinite().all() for x in vars(delta).values() if isinstance(x, Tensor)):
             raise EditSuiteError(f"the change to {delta.module} is not finite")
+
+
+def check_fits(edit: Edit, architecture: Architecture) -> None:
+    """Exactly, since torch would broadcast some wrong shapes."""
+    for delta in edit.deltas:
+        architecture.layer_of(delta.module)
+        inputs, outputs = architecture.projections[delta.module]
+        found = [tuple(x.shape) for x in vars(delta).values() if isinstance(x, Tensor)]
+        rank = found[0][-1:]
+        needed: dict[type, list[tuple[int, ...]]] = {
+            LowRank: [(inputs, *rank), (*rank, outputs)],
+            Dense: [(inputs, outputs)],
+            Bias: [(outputs,)],
+        }
+        if found != needed[type(delta)] or not rank:
+            raise EditSuiteError(
+                f"A {type(delta).__name__} of shape {' and '.join(map(str, found))} does not fit "
+                f"{delta.module}, which maps {inputs} values to {outputs}."
+            )
 
 
 @torch.no_grad()

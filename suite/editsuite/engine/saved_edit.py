@@ -1,4 +1,4 @@
-"""An edit as a file that names its base model."""
+"""An edit as a file that names its base model. The file may be anyone's, so all of it is checked."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,15 +8,18 @@ from typing import Any, Self, get_args
 
 import torch
 from pydantic import BaseModel, ValidationError
-from torch import Tensor, nn
+from torch import Tensor
+from transformers import PreTrainedModel
 
-from editsuite.contracts import Delta, Edit, EditorInfo, EditSuiteError, ModelInfo, Request, explain
+from editsuite.contracts import Delta, Edit, EditorInfo, EditSuiteError, ModelInfo, Request, describe
 from editsuite.engine import tensor_file
-from editsuite.engine.merging import check_finite, merged
+from editsuite.engine.architecture import Architecture
+from editsuite.engine.merging import check_finite, check_fits, merged
 
 FORMAT_VERSION = 1
 FILE = "edit.safetensors"
 _KINDS = {kind.__name__: kind for kind in get_args(Delta)}
+_SAMPLED = 4096
 
 
 class Origin(BaseModel, frozen=True):
@@ -28,25 +31,34 @@ class Origin(BaseModel, frozen=True):
     requests: list[Request]
 
 
+class _Header(BaseModel):
+    format_version: int = FORMAT_VERSION
+    base: list[str]
+    prefix: str
+    deltas: list[tuple[str, str]]
+    origin: Origin
+
+
 @dataclass(frozen=True, eq=False)
 class SavedEdit:
     edit: Edit
     origin: Origin
     base: Sequence[str]
-    """Hashes of the weights that the edit changes, as they were."""
+    """Hashes of the weights that the edit was made for."""
 
     @classmethod
-    def of(cls, edit: Edit, origin: Origin, base_model: nn.Module) -> Self:
+    def of(cls, edit: Edit, origin: Origin, base_model: PreTrainedModel) -> Self:
+        check_fits(edit, Architecture.of(base_model))
         check_finite(edit)
         return cls(edit, origin, _hashes(edit, base_model))
 
     def save(self, folder: str | Path) -> Path:
-        info = {"format_version": FORMAT_VERSION, "base": self.base, "prefix": self.edit.prefix}
+        if not isinstance(self.edit.prefix, str):
+            raise EditSuiteError("An edit that chooses a prefix for each prompt cannot be saved.")
         tensors, deltas = pack(self.edit)
-        path = Path(folder, FILE)
-        tensor_file.write(
-            path, tensors, info | {"deltas": deltas, "origin": self.origin.model_dump(mode="json")}
-        )
+        header = _Header(base=list(self.base), prefix=self.edit.prefix, deltas=deltas, origin=self.origin)
+        path = Path(folder, FILE).expanduser()
+        tensor_file.write(path, tensors, header.model_dump(mode="json"))
         return path
 
     @classmethod
@@ -56,38 +68,53 @@ class SavedEdit:
         path = given / FILE if given.is_dir() else given
         if not path.is_file():
             raise EditSuiteError(
-                f"There is no {path}. `editsuite edit` saves one, and so does a finished --sequential run."
-            )
-        tensors, info = tensor_file.read(path)
-        if (version := (info or {}).get("format_version")) != FORMAT_VERSION:
-            raise EditSuiteError(
-                f"{path} has format {version} and this editsuite reads {FORMAT_VERSION}; upgrade editsuite."
-                if version
-                else f"{path} is not a saved edit."
+                f"There is no {path}. `editsuite edit` saves one, and so does a finished --sequential run "
+                "whose editor returns deltas."
             )
         try:
-            origin = Origin.model_validate(info["origin"])
+            tensors, info = tensor_file.read(path)
+            if not isinstance(info, dict) or "format_version" not in info:
+                raise EditSuiteError(f"{path} is not a saved edit.")
+            if info["format_version"] != FORMAT_VERSION:
+                raise EditSuiteError(
+                    f"{path} has format {info['format_version']!r} and this editsuite reads "
+                    f"{FORMAT_VERSION}; upgrade editsuite."
+                )
+            header = _Header.model_validate(info)
+            edit = Edit(unpack(tensors, header.deltas), header.prefix)
         except ValidationError as error:
-            raise EditSuiteError(f"{path} is not a saved edit: {explain(error, ())}") from error
-        return cls(Edit(unpack(tensors, info["deltas"]), info["prefix"]), origin, info["base"])
+            key = ".".join(map(str, error.errors()[0]["loc"]))
+            raise EditSuiteError(f"{path} is not a saved edit: its {key!r} is missing or wrong.") from error
+        except (KeyError, ValueError, RecursionError) as error:
+            raise EditSuiteError(f"{path} is not a saved edit ({describe(error)}).") from error
+        if tensors.keys() != pack(edit)[0].keys():
+            raise EditSuiteError(f"{path} is not a saved edit: it has tensors that belong to no delta.")
+        if not all(x.is_floating_point() and x.float().isfinite().all() for x in tensors.values()):
+            raise EditSuiteError(f"{path} holds values that are not finite floating-point numbers.")
+        return cls(edit, header.origin, header.base)
 
-    @contextmanager
-    def applied(self, model: nn.Module, check_base: bool = True) -> Iterator[None]:
-        """Writes the edit into a transformers model, and takes it off again bit for bit."""
-        name = self.origin.model.name
+    def check_is_weights(self) -> None:
         if self.edit.prefix:
             raise EditSuiteError(
                 f"This edit is text to put before prompts, not weights: {self.edit.prefix!r}"
             )
-        modules = dict(model.named_modules())
-        for delta in self.edit.deltas:
-            if delta.module not in modules:
-                raise EditSuiteError(f"This edit is for {name}, and the model has no {delta.module}.")
-            if modules[delta.module].get_parameter("weight").is_meta:
-                raise EditSuiteError(f"The model's {delta.module} is offloaded, so it cannot be edited.")
+
+    @contextmanager
+    def applied(self, model: PreTrainedModel, check_base: bool = True) -> Iterator[None]:
+        """Writes the edit into a transformers model, and takes it off again bit for bit."""
+        self.check_is_weights()
+        base = self.origin.model
+        if not isinstance(model, PreTrainedModel):
+            raise EditSuiteError(f"An edit goes into a transformers model, not a {type(model).__name__}.")
+        if any(weight.is_meta for weight in model.parameters()):
+            raise EditSuiteError("Some of the model's weights are offloaded, so it cannot be edited.")
+        try:
+            check_fits(self.edit, Architecture.of(model))
+        except EditSuiteError as error:
+            raise EditSuiteError(f"This edit is for {base.name!r}. {error}") from error
         if check_base and not set(_hashes(self.edit, model)) & set(self.base):
             raise EditSuiteError(
-                f"This edit is for {name}, and the weights that it changes are different in this model: "
+                f"This edit is for {base.name!r} in {base.dtype}, and this model's weights are different: "
                 "it is another checkpoint, or it is edited already."
             )
         with merged(self.edit, model):
@@ -111,7 +138,15 @@ def unpack(tensors: Mapping[str, Tensor], deltas: Sequence[Any]) -> tuple[Delta,
     )
 
 
-def _hashes(edit: Edit, model: nn.Module) -> list[str]:
-    """In both half precisions, so that one of them matches whichever type the checkpoint is loaded in."""
-    weights = [model.get_parameter(f"{name}.weight") for name in sorted({d.module for d in edit.deltas})]
+def _hashes(edit: Edit, model: PreTrainedModel) -> list[str]:
+    """Of the projections that the edit changes, and the start of every other, which tells a fine-tune.
+
+    In both half precisions, so that one of them matches whichever type the checkpoint is loaded in.
+    """
+    changed = {delta.module for delta in edit.deltas}
+    weights = [
+        weight if name in changed else weight.flatten()[:_SAMPLED]
+        for name in sorted(Architecture.of(model).projections)
+        for _, weight in sorted(model.get_submodule(name).named_parameters())
+    ]
     return [tensor_file.checksum(w.to(dtype) for w in weights) for dtype in (torch.bfloat16, torch.float16)]

@@ -10,9 +10,10 @@ from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from editsuite.contracts import Case, Edit, EditSuiteError, Generate, Group, Request, Score
+from editsuite.contracts import Case, Edit, EditSuiteError, Generate, Group, InPlace, Request, Score
 from editsuite.engine import Engine, ModelSource, Progress, SavedEdit
 from editsuite.engine.saved_edit import FILE, Origin
+from editsuite.keeping.difference import as_deltas
 from editsuite.runner.arguments import Settings, settings
 from editsuite.runner.grid import checked_output
 from editsuite.runner.plan import Grid
@@ -87,16 +88,15 @@ def edit(
     The model is left as it was: `editsuite.applied` puts the edit in.
     """
     output = None if output_path is None else checked_output(output_path, None)
-    if output and (output / FILE).exists():
-        raise EditSuiteError(f"{output} holds an edit already; delete it or choose another --output_path.")
+    _check_free(output)
     if task is not None and (prompt, subject, target_new) == (None, None, None):
         workloads = load_workloads(task, None, limit, include_path, data_dir)
-    elif task is None and prompt is not None and target_new is not None:
+    elif (task, limit) == (None, None) and prompt is not None and target_new is not None:
         workloads = [
             Workload.of([Case(0, (Request.parse(prompt, target_new, None, subject),), origin="--prompt")])
         ]
     else:
-        raise EditSuiteError("Give either --prompt and --target_new, or --task.")
+        raise EditSuiteError("Give either --prompt and --target_new, or --task with any --limit.")
 
     grid = Grid(workloads, editor, hparams, editor_args, seed=seed)
     named = fspath(model) if isinstance(model, PathLike) else model
@@ -112,13 +112,13 @@ def edit(
     maker = job.editor(engine, job.hparams, job.seed)
     maker.prepare()
     [made] = engine.budget.retrying(lambda: maker.edit([group]))
-    if not isinstance(made, Edit) or not isinstance(made.prefix, str):
-        kind = "chooses a prefix for each prompt" if isinstance(made, Edit) else "changes the model in place"
-        raise EditSuiteError(f"{editor} {kind} here, which cannot be saved. `editsuite run` scores it.")
+    if isinstance(made, InPlace):
+        made = as_deltas(made, engine, group.requests)
 
     config = job.config(source.info(engine), maker)
     origin = Origin(model=config.model, editor=config.editor, seed=job.seed, requests=list(group.requests))
     saved = SavedEdit.of(made, origin, engine.model)
+    _check_free(output)  # again, since an edit can take hours
     path = saved.save(output) if output else None
     result = MadeEdit(made, origin, saved.base, _outcomes(engine, made, group.requests))
     if not quiet:
@@ -126,6 +126,11 @@ def edit(
     if path:
         progress.say(f"Saved {path} ({path.stat().st_size / 1e3:,.0f} kB).")
     return result
+
+
+def _check_free(output: Path | None) -> None:
+    if output and (output / FILE).exists():
+        raise EditSuiteError(f"{output} holds an edit already; delete it or choose another --output_path.")
 
 
 def _outcomes(engine: Engine, made: Edit, requests: Sequence[Request]) -> list[Outcome]:
