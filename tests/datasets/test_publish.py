@@ -36,6 +36,7 @@ RECORDS = [
 def hub(monkeypatch):
     api = create_autospec(huggingface_hub.HfApi, instance=True)
     api.create_repo.return_value = SimpleNamespace(repo_id="me/facts")
+    api.repo_info.return_value = SimpleNamespace(private=True)
     api.list_repo_files.return_value = [".gitattributes"]
     monkeypatch.setattr(huggingface_hub, "HfApi", lambda: api)
     return api
@@ -150,6 +151,17 @@ def test_an_upload_is_private_and_takes_only_the_dataset(publish, out, hub):
     hub.upload_folder.assert_called_once_with(
         repo_id="me/facts", repo_type="dataset", folder_path=out, allow_patterns=["README.md", "test.parquet"]
     )
+
+
+@pytest.mark.parametrize("private", [False, None])
+def test_an_upload_to_an_existing_public_repository_needs_the_flag(private, publish, hub):
+    hub.repo_info.return_value = SimpleNamespace(private=private)
+    with pytest.raises(EditSuiteError, match="it is public, and --public was not given"):
+        publish(repo_id="facts")
+    hub.repo_info.assert_called_once_with("me/facts", repo_type="dataset")
+    hub.upload_folder.assert_not_called()
+    publish(repo_id="facts", public=True)
+    hub.upload_folder.assert_called_once()
 
 
 def test_an_upload_spares_another_dataset(publish, write, out, hub):

@@ -107,6 +107,9 @@ def _upload(folder: Path, task: str, repo_id: str, public: bool) -> None:
     hub = HfApi()
     try:
         repo_id = hub.create_repo(repo_id, repo_type="dataset", private=not public, exist_ok=True).repo_id
+        # `create_repo` leaves one that exists as it is.
+        if not public and not hub.repo_info(repo_id, repo_type="dataset").private:
+            raise EditSuiteError("it is public, and --public was not given")
         held = [
             name for name in hub.list_repo_files(repo_id, repo_type="dataset") if not name.startswith(".")
         ]
