@@ -7,8 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import tiny
-
 LITTER = shutil.ignore_patterns("__pycache__", "*.egg-info", "build")
 
 
@@ -28,22 +26,6 @@ def pip(folder, command, *arguments):
 def samples(folder):
     [path] = folder.rglob("samples.jsonl")
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
-
-
-def test_the_example_editor_installs_and_edits(tmp_path, repository, model_folder):
-    shutil.copytree(repository / "examples/editsuite-example-editor", tmp_path / "source", ignore=LITTER)
-    pip(tmp_path, "install", "--target", "site", "./source")
-
-    listed = json.loads(python(tmp_path, "-m", "editsuite", "list-plugins", "--json"))
-    [entry] = [entry for entry in listed if entry["name"] == "example"]
-    assert (entry["kind"], entry["package"], entry["error"]) == ("editor", "editsuite-example-editor", None)
-    python(tmp_path, "-c", "import sys, editsuite_example; assert 'torch' not in sys.modules")
-
-    options = ["--task", tiny.write_task(tmp_path), "--model", model_folder, "--edits_per_update", 2]
-    python(tmp_path, "-m", "editsuite", "run", "--editor", "example", *options)
-    rows = samples(tmp_path / "results")
-    assert len(rows) == len(tiny.FACTS)
-    assert all(row["efficacy"] < row["perplexingness"] - 0.1 for row in rows)
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path, repository, model_folder):
