@@ -180,8 +180,8 @@ class EditorChecks:
             pytest.skip("a sequence of InPlace edits resumes by making them again")
         try:
             waypoint.write(tmp_path / waypoint.FILE, 1, trial.working_copy.total, state)
-        except TypeError as error:
-            pytest.fail(f"Each value of the state must be a tensor or fit JSON ({describe(error)}).")
+        except EditSuiteError as error:
+            pytest.fail(f"The state of edit_next() does not fit a waypoint. {error}")
         _, total, stored = waypoint.read(tmp_path / waypoint.FILE)
         resumed = self.trial(sequential=True)
         resumed.working_copy.apply(total)
@@ -253,7 +253,7 @@ def _differences(found: Mapping[str, Any], expected: Mapping[str, Any]) -> str:
         if isinstance(a, Mapping) and isinstance(b, Mapping):
             return not _differences(a, b)
         if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-            return len(a) == len(b) and all(map(same, a, b))
+            return type(a) is type(b) and len(a) == len(b) and all(map(same, a, b))
         return bool(a == b)
 
     shared = found.keys() & expected.keys()
