@@ -11,7 +11,7 @@ from editsuite.contracts import Answer, Dense, Edit, EditSuiteError, InPlace, Qu
 from editsuite.engine.architecture import weight_of
 from editsuite.engine.engine import Engine
 from editsuite.engine.in_place import StockModel, apply_in_place
-from editsuite.engine.merging import check_finite, merge_into_copies, summed
+from editsuite.engine.merging import check_finite, check_fits, merge_into_copies, summed
 from editsuite.engine.network import view_of
 
 
@@ -36,23 +36,33 @@ class WorkingCopy(Engine):
         return self._origin
 
     def apply(self, edit: Edit | InPlace) -> None:
-        """An `Edit` that is refused changes nothing."""
+        """An `Edit` that is refused, or that runs out of memory, changes nothing."""
         if isinstance(edit, InPlace):
+            if self.total.deltas or self.total.prefix:  # `total` would no longer be the whole change
+                raise EditSuiteError("an InPlace cannot follow an Edit in one sequence")
             model = copy.deepcopy(self.model) if self.changed_in_place is None else self.changed_in_place
             self.changed_in_place = apply_in_place(edit, model, self.device)
             return
         if self.changed_in_place is not None:
             raise EditSuiteError("an Edit cannot follow an InPlace in one sequence")
-        for delta in edit.deltas:
-            self.architecture.layer_of(delta.module)
+        check_fits(edit, self.architecture)
         total = Edit(summed([*self.total.deltas, *edit.deltas], self.device), edit.prefix)
         check_finite(total)
+        names = {delta.module for delta in edit.deltas}
+        touched = Edit(tuple(delta for delta in total.deltas if delta.module in names))
+        before = {name: dict(self.model.get_submodule(name)._parameters) for name in names}
+        try:
+            merge_into_copies(touched, self.model, self._origin.model)
+        except BaseException:
+            for name, parameters in before.items():
+                self.model.get_submodule(name)._parameters.update(parameters)
+            raise
         self.total = total
-        merge_into_copies(total, self.model, self._origin.model)
-        for name in {delta.module for delta in total.deltas}:
+        for name in names:
             self.network.replace(name, self.model.get_submodule(name))
         self.searched.clear()
-        vars(self).pop("fingerprint", None)
+        for stale in ("fingerprint", "_snapshot"):
+            vars(self).pop(stale, None)
 
     @property
     def weight_change(self) -> float | None:
@@ -67,6 +77,12 @@ class WorkingCopy(Engine):
     @cached_property
     def fingerprint(self) -> str:
         return self._hash() if self.total.deltas else self._origin.fingerprint
+
+    def _route(self, edit: Edit | InPlace, query: Query) -> tuple[Edit | InPlace, Query]:
+        changes = isinstance(edit, InPlace) or edit.deltas or edit.prefix
+        if self.changed_in_place is not None and query.edited and changes:
+            raise EditSuiteError("no edit can be laid over a model that was changed in place")
+        return super()._route(edit, query)
 
     def _batched(self, asked: Sequence[tuple[Edit, Query]]) -> dict[tuple[Edit, Query], Answer]:
         if self.changed_in_place is None:
