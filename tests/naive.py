@@ -7,7 +7,7 @@ import torch
 from transformers.pytorch_utils import Conv1D
 
 import tiny
-from editsuite.contracts import Bias, LowRank
+from editsuite.contracts import Bias, Edit, LowRank
 
 
 class Stock:
@@ -142,16 +142,68 @@ def rome(stock, requests, h, moments=None):
     return stock
 
 
-def memit(stock, requests, h, moments):
+def r_rome(stock, requests, h, moments=None):
+    for request in requests:
+        for layer in h.layers:
+            v0, delta, _ = search(stock, request, stock.mlp(layer), h)
+            k = stock.keys(layer, request).mean(0).cpu().double()
+            v = torch.stack([stock.at_subject(stock.mlp(layer), request, t)[1] for t in tiny.TEMPLATES])
+            u = torch.linalg.solve(moments[layer], k) if moments else k
+            stock.add(stock.mlp(layer), torch.outer(u, (v0 + delta - v.mean(0)).cpu()) / (k @ u))
+    return stock
+
+
+def mean_keys(stock, layer, requests):
+    """K: [MLP width, requests]."""
+    keys = torch.stack([stock.keys(layer, request) for request in requests]).cpu().double()
+    return ((keys[:, 0] + keys[:, 1:].mean(1)) / 2).T
+
+
+def spread(stock, requests, h, solve):
+    """`solve(layer, K, R)` gives the update, as [in, out]."""
     last = stock.block(h.layers[-1])
     z = torch.stack([sum(search(stock, request, last, h, h.v_loss_layer)[:2]) for request in requests])
     for done, layer in enumerate(h.layers):
-        keys = torch.stack([stock.keys(layer, request) for request in requests]).cpu().double()
-        k = ((keys[:, 0] + keys[:, 1:].mean(1)) / 2).T
         current = torch.stack([stock.at_subject(last, request)[1] for request in requests])
         r = (z - current).cpu().double().T / (len(h.layers) - done)
-        stock.add(stock.mlp(layer), (r @ k.T @ (h.mom2_update_weight * moments[layer] + k @ k.T).inverse()).T)
+        stock.add(stock.mlp(layer), solve(layer, mean_keys(stock, layer, requests), r))
     return stock
+
+
+def memit(stock, requests, h, moments):
+    def solve(layer, k, r):
+        return (r @ k.T @ (h.mom2_update_weight * moments[layer] + k @ k.T).inverse()).T
+
+    return spread(stock, requests, h, solve)
+
+
+def alphaedit(stock, requests, h, moments, earlier=None):
+    """`earlier` is M by layer, and gains this update's keys."""
+    earlier = {} if earlier is None else earlier
+
+    def solve(layer, k, r):
+        vectors, values, _ = torch.linalg.svd(moments[layer])
+        null = vectors[:, values < h.nullspace_threshold]
+        assert 0 < null.shape[1] < len(null), "P must keep some directions and drop others"
+        p = null @ null.T
+        return torch.linalg.solve(
+            p @ (k @ k.T + earlier.get(layer, 0)) + h.L2 * torch.eye(len(p)), p @ k @ r.T
+        )
+
+    spread(stock, requests, h, solve)
+    for layer in h.layers:
+        k = mean_keys(stock, layer, requests)
+        earlier[layer] = earlier.get(layer, 0) + k @ k.T
+    return stock
+
+
+def in_a_row(editor, groups):
+    """Our side of a comparison: the scores after each update of a sequence, on the editor's `WorkingCopy`."""
+    state = {}
+    for group in groups:
+        edit, state = editor.edit_next(group, state)
+        editor.engine.apply(edit)
+        yield tiny.scores(editor.engine, [Edit(prefix=editor.engine.total.prefix)])[0]
 
 
 def ft(stock, requests, h):

@@ -1,11 +1,13 @@
 """The batched editors against the methods as their papers state them."""
 
+from functools import partial
+
 import pytest
 
 import naive
 import tiny
 from editsuite.contracts import Generate, Request
-from editsuite.engine import ValueSearchHparams, search_values
+from editsuite.engine import ValueSearchHparams, WorkingCopy, search_values
 from naive import Stock
 
 # One pair of requests and a single one, so that the groups in a batch are uneven.
@@ -96,6 +98,41 @@ def test_memit(name, settings, corpus):
     c = moments(engine, editor.hparams.layers, corpus[1])
     for group, found in zip(GROUPS, tiny.scores(engine, editor.edit(GROUPS)), strict=True):
         tiny.assert_same(found, naive.memit(Stock(engine), group.requests, editor.hparams, c).scores())
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "settings"),
+    [
+        ("r_rome", "gpt2", {"mom2_adjustment": False}),
+        ("r_rome", "gemma2", {"layers": [1, 2]}),
+        ("alphaedit", "gpt2", {"layers": [0, 1, 2], "L2": 3}),
+        ("alphaedit", "llama", {"v_loss_layer": 2}),
+    ],
+    ids=str,
+)
+def test_the_variants(method, name, settings, corpus):
+    engine = tiny.engine(name)
+    editor = tiny.editor(method, engine, mom2_dataset=corpus[0], **settings)
+    h = editor.hparams
+    c = moments(engine, h.layers, corpus[1]) if h.mom2_adjustment else None
+    for group, found in zip(GROUPS, tiny.scores(engine, editor.edit(GROUPS)), strict=True):
+        tiny.assert_same(found, getattr(naive, method)(Stock(engine), group.requests, h, c).scores())
+
+
+@pytest.mark.parametrize("method", ["rome", "r_rome", "memit", "alphaedit", "ft"])
+def test_a_sequence(method, corpus):
+    engine, stock = WorkingCopy(tiny.engine()), Stock(tiny.engine())
+    editor = tiny.editor(method, engine, **({} if method == "ft" else {"mom2_dataset": corpus[0]}))
+    update = partial(getattr(naive, method), stock, h=editor.hparams)
+    if method != "ft":
+        update = partial(update, moments=moments(engine, editor.hparams.layers, corpus[1]))
+    if method == "alphaedit":
+        update = partial(update, earlier={})
+    # A request comes back, for which a remembered search would be stale and M matters most.
+    groups = [*GROUPS, *tiny.groups(1, tiny.REQUESTS[:1])]
+    for group, found in zip(groups, naive.in_a_row(editor, groups), strict=True):
+        update(group.requests)
+        tiny.assert_same(found, stock.scores())
 
 
 @pytest.mark.parametrize(

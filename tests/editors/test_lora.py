@@ -3,12 +3,14 @@ import pytest
 import torch
 
 import tiny
+from editsuite.engine import WorkingCopy
 from editsuite_plugins.editors.dropout import SeededDropout
 from editsuite_plugins.editors.lora import LowRankAdapters
-from naive import Stock
+from naive import Stock, in_a_row
 
 
-def trained_by_peft(engine, h, group):
+def trained_by_peft(engine, h, *groups):
+    """One adapter, with a new optimiser for each group."""
     stock, adaptive = Stock(engine), h.lora_type == "adalora"
     options = {
         "target_modules": h.target_modules,
@@ -22,19 +24,20 @@ def trained_by_peft(engine, h, group):
         else peft.LoraConfig(r=h.rank, task_type="CAUSAL_LM", **options)
     )
     model = peft.get_peft_model(stock.model, config).eval()
-    start = LowRankAdapters(engine, h, [group]).factors()
+    start = LowRankAdapters(engine, h, groups[:1]).factors()
     assert set(start) == {name for name, module in stock.model.named_modules() if hasattr(module, "lora_A")}
     for name, factors in start.items():
         layer, (a, _, b) = stock.model.get_submodule(name), (factor[0].detach() for factor in factors)
         for holder, value in ((layer.lora_A, a), (layer.lora_B, b.T)):
             next(holder.parameters()).data.copy_(value)
 
-    optimizer = torch.optim.Adam(model.parameters(), lr=h.lr, weight_decay=h.weight_decay)
-    for _ in range(h.num_steps):
-        for first in range(0, len(group.requests), h.batch_size):
-            optimizer.zero_grad()
-            model(**labelled(stock, group.requests[first : first + h.batch_size])).loss.backward()
-            optimizer.step()
+    for group in groups:
+        optimizer = torch.optim.Adam(model.parameters(), lr=h.lr, weight_decay=h.weight_decay)
+        for _ in range(h.num_steps):
+            for first in range(0, len(group.requests), h.batch_size):
+                optimizer.zero_grad()
+                model(**labelled(stock, group.requests[first : first + h.batch_size])).loss.backward()
+                optimizer.step()
     return stock
 
 
@@ -47,7 +50,12 @@ def labelled(stock, requests):
     return {"input_ids": ids, "labels": labels}
 
 
-@pytest.mark.parametrize("form", [{}, {"lora_type": "adalora", "lr": 0.02}], ids=["lora", "adalora"])
+both_forms = pytest.mark.parametrize(
+    "form", [{}, {"lora_type": "adalora", "lr": 0.02}], ids=["lora", "adalora"]
+)
+
+
+@both_forms
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
@@ -63,6 +71,14 @@ def test_it_agrees_with_peft_from_the_same_start(name, settings, form):
     for group, found in zip(groups, tiny.scores(engine, editor.edit(groups)), strict=True):
         tiny.assert_same(found, trained_by_peft(engine, editor.hparams, group).scores())
         tiny.assert_differ(found, Stock(engine).scores())
+
+
+@both_forms
+def test_a_sequence_keeps_training_one_adapter_as_peft_does(form):
+    engine, groups = tiny.engine(), tiny.groups(2, tiny.REQUESTS[:5])
+    editor = tiny.editor("lora", WorkingCopy(engine), lora_dropout=0, **form)
+    *_, found = in_a_row(editor, groups)
+    tiny.assert_same(found, trained_by_peft(engine, editor.hparams, *groups).scores())
 
 
 def test_dropout_changes_the_edit():

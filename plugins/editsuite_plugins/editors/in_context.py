@@ -12,6 +12,9 @@ from editsuite.contracts import Edit, Editor, Group, Hparams, State
 Facts = dict[str, tuple[str, str]]
 """By prompt, its subject and its new target. The newest comes last."""
 
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # in Chinese and Japanese, each character counts as a word
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+
 
 class InContextHparams(Hparams):
     fact_template: str = "Imagine that {}. "
@@ -38,16 +41,20 @@ class InContext(Editor[InContextHparams]):
             facts.pop(request.prompt, None)
             facts[request.prompt] = request.subject or request.prompt, request.target_new
         few = len(facts) <= self.hparams.facts_shown
-        return Edit(prefix=self._stating(facts, list(facts)) if few else partial(self._choose, facts)), {
-            "facts": facts
-        }
+        prefix = self._stating(facts, list(facts)) if few else partial(self._choose, facts)
+        return Edit(prefix=prefix), {"facts": facts}
 
     def _choose(self, facts: Facts, prompt: str) -> str:
-        """By the share of a fact's subject that the prompt has, then of its other words, then the newest."""
+        """The prompt's own fact comes first, and among equals the newest."""
         words = _words(prompt)
 
+        def share(own: frozenset[str]) -> float:
+            return len(own & words) / max(len(own), 1)
+
         def fit(known: str) -> list[float]:
-            return [len(own & words) / max(len(own), 1) for own in (_words(facts[known][0]), _words(known))]
+            subject, whole = _words(facts[known][0]), _words(known)
+            # The count tells "Paris Hilton" from "Paris", since a prompt about her has all of either.
+            return [known == prompt, share(subject), len(subject & words), share(whole)]
 
         best = nlargest(self.hparams.facts_shown, reversed(facts), key=fit)
         return self._stating(facts, best[::-1])  # the best stands next to the prompt
@@ -58,4 +65,4 @@ class InContext(Editor[InContextHparams]):
 
 @lru_cache(maxsize=2**16)
 def _words(text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"\w+", text.casefold()))
+    return frozenset(_WORD.findall(text.casefold()))
