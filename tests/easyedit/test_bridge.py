@@ -12,8 +12,10 @@ import torch
 from transformers import AutoTokenizer, GPT2Config, GPT2LMHeadModel
 
 import editsuite
-from editsuite import EditSuiteError
+import tiny
+from editsuite import EditSuiteError, registry
 from editsuite.contracts import read_yaml
+from editsuite.engine import Engine, WorkingCopy
 from editsuite_plugins.editors.easyedit import why_unavailable
 
 pytestmark = pytest.mark.skipif(bool(why_unavailable()), reason=str(why_unavailable()))
@@ -25,12 +27,23 @@ FACTS = [
         ("The mother tongue of {} is", "Marie Curie", "Old Norse"),
     ]
 ]
+# On this random model, a value at the prompt's last token moves the target far more than an earlier one.
+LAST = [{"requested_rewrite": f["requested_rewrite"] | {"prompt": "Everyone visits {}"}} for f in FACTS]
 SEARCH = {"v_num_grad_steps": 4, "v_loss_layer": 2, "mom2_adjustment": True, "mom2_dataset": "model"}
 TEMPLATES = {"context_templates": ["{}", "It rained. {}", "So it was said. {}"]}
 SAMPLED = {"context_templates": None, "context_template_length_params": [[4, 5]]}
 TINY = {
     "ROME": {"layers": [1], **SEARCH, **TEMPLATES},
     "MEMIT": {"layers": [0, 1], "mom2_update_weight": 20, **SEARCH, **TEMPLATES},
+    "R-ROME": {"layers": [1], **SEARCH, **TEMPLATES},
+    "AlphaEdit": {
+        "layers": [0, 1],
+        "nullspace_threshold": 0.3,
+        "L2": 1,
+        "clamp_norm_factor": 4,
+        **SEARCH,
+        **TEMPLATES,
+    },
     "FT": {"layers": [1], "num_steps": 4, "batch_size": 1, "lr": 5e-3, "norm_constraint": 0.01},
     "LoRA": {"lora_type": "lora", "num_steps": 4},
     "GRACE": {"inner_params": ["transformer.h[1].mlp.c_fc.weight"], "n_iter": 4},
@@ -82,12 +95,85 @@ def gains(results):
     return (results.samples["perplexingness"] - results.samples["efficacy"]).tolist()
 
 
-@pytest.mark.parametrize(("method", "size"), [("ROME", 1), ("ROME", 2), ("MEMIT", 2), ("FT", 1)])
+def our(method):
+    return method.lower().replace("-", "_")
+
+
+@pytest.mark.parametrize(
+    ("method", "size"),
+    [
+        ("MEMIT", 2),
+        ("FT", 1),
+        *((method, size) for method in ("ROME", "R-ROME", "AlphaEdit") for size in (1, 2)),
+    ],
+)
 def test_agrees_with_our_editor(run, method, size):
-    ours = run(method.lower(), settings(method), edits_per_update=size)
-    theirs = run(f"easyeditor:{method}", settings(method), edits_per_update=size)
+    facts = LAST if method == "AlphaEdit" else FACTS
+    ours = run(our(method), settings(method), facts, edits_per_update=size)
+    theirs = run(f"easyeditor:{method}", settings(method), facts, edits_per_update=size)
     assert min(map(abs, gains(ours))) > 0.01
     assert gains(theirs) == pytest.approx(gains(ours), abs=1e-3)
+
+
+@pytest.mark.parametrize("method", ["R-ROME", "MEMIT", "AlphaEdit"])
+def test_a_sequence_agrees_with_our_editor(run, method):
+    # Twice the same subject, so that AlphaEdit's earlier keys hold back the second update.
+    facts = [{"requested_rewrite": fact["requested_rewrite"] | {"subject": "Paris"}} for fact in LAST]
+    ours, theirs = (
+        run(editor, settings(method), facts, sequential=True)
+        .samples[["efficacy", "efficacy_at_end"]]
+        .to_numpy()
+        for editor in (our(method), f"easyeditor:{method}")
+    )
+    assert abs(ours[0, 0] - ours[0, 1]) > 0.01
+    assert theirs == pytest.approx(ours, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("method", "memory", "expected"),
+    [
+        ("GRACE", lambda model: len(model.model.transformer.h[1].mlp.c_fc.keys), [1, 2, 1, 1]),
+        ("WISE", lambda model: model.get_adapter_layer().editing_total_cnt, [1, 2, 1, 1]),
+        ("LoRA", lambda model: type(model).__name__.startswith("Peft"), [True, False, True, True]),
+    ],
+)
+def test_a_method_remembers_within_a_sequence_only(tokenizer, method, memory, expected):
+    """EasyEdit wraps a model for LoRA only where it finds no adapter to go on training."""
+    kind, engine = (
+        registry.find("editor", "easyeditor").load().variant(method),
+        Engine(tiny_model(), tokenizer),
+    )
+    editor = kind(engine, kind.hparams_type(**settings(method)))
+    editor.prepare()
+    groups, found = tiny.groups(1, tiny.REQUESTS[:2]), []
+    for sequence in (groups, groups[1:]):
+        edited, state = WorkingCopy(engine), {}
+        for group in sequence:
+            edit, state = editor.edit_next(group, state)
+            edited.apply(edit)
+            found.append(memory(edited.changed_in_place))
+    edited = WorkingCopy(engine)
+    edited.apply(*editor.edit(groups[:1]))
+    assert [*found, memory(edited.changed_in_place)] == expected
+
+
+def test_alphaedit_neither_reads_nor_writes_a_projection_file(run, tmp_path, monkeypatch):
+    (folder := tmp_path / "working").mkdir()
+    monkeypatch.chdir(folder)
+    run("easyeditor:AlphaEdit", settings("AlphaEdit"), FACTS[:1])
+    assert not list(folder.iterdir())
+    torch.save(torch.zeros(2, 64, 64), "null_space_project.pt")  # would allow no edit at all
+    assert gains(run("easyeditor:AlphaEdit", settings("AlphaEdit"), LAST[:1]))[0] > 0.01
+
+
+@pytest.mark.parametrize("method", ["R-ROME", "AlphaEdit"])
+def test_our_editor_takes_each_of_easyedits_files(method):
+    schema = registry.find("editor", our(method)).load().hparams_type
+    files = list((package().parent / "hparams" / method).glob("*.yaml"))
+    assert files
+    for values in map(read_yaml, files):
+        hparams = schema(**{key: value for key, value in values.items() if key not in schema.unused})
+        assert hparams.layers == values["layers"]
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,28 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from torch import Tensor, nn
 
-from editsuite.contracts import Editor, EditSuiteError, Group, InPlace, Request, unknown
+from editsuite.contracts import Editor, EditSuiteError, Group, InPlace, Request, State, unknown
 from editsuite.engine import covariance_source, covariances
 from editsuite_plugins.editors.easyedit import stand_ins
-from editsuite_plugins.editors.easyedit.checkout import Method, methods
+from editsuite_plugins.editors.easyedit.checkout import Loaded, Method, methods
 from editsuite_plugins.editors.easyedit.hparams import EASYEDIT_CORPORA, BridgeHparams
+
+
+@dataclass(frozen=True)
+class _Editing:
+    """All that a method can remember. It lasts for one independent update, or for one sequence."""
+
+    loaded: Loaded
+    hparams: Any
+    model: nn.Module
+    """As in EasyEdit's own loop, each call gets this one, and never a wrapper that a call returned."""
 
 
 class Bridge(Editor[BridgeHparams]):
@@ -56,6 +66,8 @@ class Bridge(Editor[BridgeHparams]):
         self.moments: dict[str, Tensor] = {}
 
         prepared: dict[str, Any] = {"model_name": self.model_name, "padding_side": self.method.padding_side}
+        if (stored := self.hparams.given.get("P_loc")) and Path(stored).is_file():
+            engine.progress.say(f"{stored} is not read: P is computed for this model.", "yellow")
         if source := self.hparams.covariance():
             found = covariances(engine, self.hparams.given["layers"], source.corpus(engine.architecture))
             for layer, covariance in found.items():
@@ -68,12 +80,21 @@ class Bridge(Editor[BridgeHparams]):
         return prepared
 
     def edit(self, groups: Sequence[Group]) -> list[InPlace]:
-        return [InPlace(partial(self._apply, group), seed=group.seed) for group in groups]
+        return [InPlace(partial(self._apply_alone, group), seed=group.seed) for group in groups]
 
-    def _apply(self, group: Group, model: nn.Module) -> nn.Module:
-        requests = [self._as_dict(request) for request in group.requests]
-        # Given a list, the methods without a batch form would drop all but its first request.
-        calls = [requests] if self.method.takes_batches else [[request] for request in requests]
+    def edit_next(self, group: Group, state: State) -> tuple[InPlace, State]:
+        """Modules fit no waypoint, and need none: a resumed sequence of `InPlace` edits starts over."""
+        return InPlace(partial(self._apply_next, group, not state), seed=group.seed), {"started": True}
+
+    def _apply_alone(self, group: Group, model: nn.Module) -> nn.Module:
+        return self._apply(group, self._start(model))
+
+    def _apply_next(self, group: Group, first: bool, model: nn.Module) -> nn.Module:
+        if first:
+            self._sequence = self._start(model)
+        return self._apply(group, self._sequence)
+
+    def _start(self, model: nn.Module) -> _Editing:
         device = self.engine.device
         with self.method.imported() as loaded:
             stand_ins.fix_templates(loaded, self.hparams.context_templates, self.seed)
@@ -83,8 +104,18 @@ class Bridge(Editor[BridgeHparams]):
             hparams = self.hparams.for_method(
                 loaded, self.model_name, device.index if device.type == "cuda" else str(device)
             )
+            stand_ins.keep_projection(loaded, self.kept, model, self.tokenizer, hparams)
+        # No file can set this, and without it each call of WISE discards the memory of the calls before.
+        hparams.sequential_edit = True
+        return _Editing(loaded, hparams, model)
+
+    def _apply(self, group: Group, editing: _Editing) -> nn.Module:
+        requests = [self._as_dict(request) for request in group.requests]
+        # Given a list, the methods without a batch form would drop all but its first request.
+        calls = [requests] if self.method.takes_batches else [[request] for request in requests]
+        with self.method.imported(editing.loaded) as loaded:
             for batch in calls:
-                edited = self.call(loaded.function, model, batch, hparams)
+                edited = self.call(loaded.function, editing.model, batch, editing.hparams)
         return edited
 
     def call(

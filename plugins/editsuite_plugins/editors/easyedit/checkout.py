@@ -48,8 +48,11 @@ class Method:
         return digest({p.relative_to(self.root).as_posix(): file_sha256(p) for p in self.root.rglob("*.py")})
 
     @contextmanager
-    def imported(self) -> Iterator[Loaded]:
-        """Imports the method anew, and silences it. EasyEdit keeps state in its modules; they end here."""
+    def imported(self, earlier: Loaded | None = None) -> Iterator[Loaded]:
+        """Silences the method, and imports it anew, since EasyEdit keeps state in its modules.
+
+        With `earlier`, it goes on with those modules and their state instead.
+        """
         users_own = _take_modules()
         try:
             # These two packages' __init__ files import every method, and so every method's requirements.
@@ -57,7 +60,10 @@ class Method:
                 sys.modules[name] = module_from_spec(ModuleSpec(name, None, is_package=True))
                 sys.modules[name].__path__.append(str(folder))
             with redirect_stdout(StringIO()), warnings.catch_warnings(action="ignore"):
-                yield self._load()
+                if earlier:
+                    sys.modules.update((module.__name__, module) for module in earlier.modules)
+                yield (loaded := earlier or self._load())
+                loaded.modules[:] = _modules().values()  # with those that it imported on the way
         finally:
             _take_modules()
             sys.modules.update(users_own)

@@ -1,5 +1,6 @@
-"""Replaces the two things that EasyEdit makes once per process: its templates and its covariance."""
+"""Replaces what EasyEdit makes once per process: its templates, its covariance and AlphaEdit's projection."""
 
+import os
 from collections.abc import Mapping, Sequence
 from inspect import signature
 from types import SimpleNamespace
@@ -63,3 +64,21 @@ def keep_covariances(loaded: Loaded, kept: dict[tuple[str, str], Any]) -> None:
     for module in loaded.modules:
         for cache in vars(module).keys() & _COVARIANCE_CACHES:
             setattr(module, cache, kept.setdefault((module.__name__, cache), {}))
+
+
+def keep_projection(
+    loaded: Loaded, kept: dict[tuple[str, str], Any], model: Any, tokenizer: Any, hparams: Any
+) -> None:
+    """Gives AlphaEdit and its relatives their own P, from memory, and an empty sum of earlier keys.
+
+    By themselves they write P into the working folder and later load whatever lies there, for any model.
+    They also size both matrices by the model's name, and know only a few names.
+    """
+    main = loaded.main
+    if not hasattr(main, "P_loaded"):
+        return
+    if (key := (main.__name__, "P")) not in kept:
+        kept[key] = torch.stack([main.get_project(model, tokenizer, i, hparams) for i in hparams.layers])
+    main.P, main.cache_c = kept[key], torch.zeros_like(kept[key])  # [layers, MLP width, MLP width]
+    main.P_loaded = main.cache_c_new = True
+    hparams.P_loc = os.curdir  # must exist, and is never opened once P counts as loaded
