@@ -108,7 +108,8 @@ class Editor(ABC, Generic[H]):
         """An edit for each group, made on the engine's model and independent of the other groups."""
 
     def edit_next(self, group: Group, state: State) -> tuple[Edit | InPlace, State]:
-        """The next edit of a sequence, and the new state. The engine's model holds the earlier edits.
+        """The next edit of a sequence, and the new state. The engine's model holds the earlier edits, or
+        for an `InPlace` the model that it is given does.
 
         Deltas add up, and a prefix replaces the one before it. `state` must be left as it was, and after a
         resume its tensors are on the CPU.

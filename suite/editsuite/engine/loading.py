@@ -13,7 +13,8 @@ from transformers import (
     PreTrainedModel,
     PreTrainedTokenizerBase,
 )
-from transformers.utils import CONFIG_NAME, cached_file, extract_commit_hash
+from transformers.utils import CONFIG_NAME
+from transformers.utils.hub import cached_file, extract_commit_hash
 from transformers.utils.logging import set_tqdm_hook
 
 from editsuite.contracts import EditSuiteError, ModelInfo, unknown
@@ -121,7 +122,7 @@ class ModelSource:
     def stock_model(self) -> PreTrainedModel:
         if self._model is not None:
             return self._model
-        with self._reading("weights of"), _without_weights_bar():
+        with self._reading("weights of"), without_weights_bar():
             spread = self._spread and {"max_memory": room_for_weights(), **self._spread}
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 self.name, dtype=self.dtype, output_loading_info=True, **spread, **self._hub_args
@@ -154,7 +155,7 @@ class ModelSource:
 
 
 @contextmanager
-def _without_weights_bar() -> Iterator[None]:
+def without_weights_bar() -> Iterator[None]:
     """Hides transformers' own bar, which ignores `quiet`. The Hub's bars for downloads stay."""
     previous = set_tqdm_hook(lambda factory, args, kwargs: factory(*args, **kwargs | {"disable": True}))
     try:

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from editsuite.contracts import EditSuiteError
 from editsuite.engine import ModelSource, SavedEdit
-from editsuite.engine.loading import _without_weights_bar
+from editsuite.engine.loading import without_weights_bar
 from editsuite.runner.arguments import Settings, settings
 from editsuite.runner.grid import checked_output
 
@@ -47,7 +47,7 @@ def export(
         with TemporaryDirectory(dir=output if existed else output.parent, prefix=".partial-") as scratch:
             folder = Path(scratch, "model")
             try:
-                with _without_weights_bar():
+                with without_weights_bar():
                     stock.save_pretrained(folder)
             except SafetensorError as error:
                 raise OSError(f"Cannot write {output}: {error}") from error
