@@ -10,6 +10,7 @@ from runner.conftest import faulty, in_scratch_folder, install  # noqa: F401
 PROTOCOLS = {
     "single": ["--batch_size", 2],
     "batch": ["--edits_per_update", 7],
+    "sampling": ["--edits_per_update", 7, "--editor_args", "mom2_dataset=model"],
     "sequential": ["--sequential", "--edits_per_update", 2, "--checkpoints", 4],
 }
 
@@ -23,7 +24,9 @@ def cold_cache(fresh_cache):
 def command(tmp_path_factory, model_folder):
     """MEMIT on the tiny task. An option that is given again overrides these."""
     folder = tmp_path_factory.mktemp("inputs")
-    (folder / "memit.yaml").write_text(yaml.safe_dump(tiny.SETTINGS["memit"] | {"v_num_grad_steps": 3}))
+    tiny.write_corpus(folder / "text.txt")
+    settings = tiny.SETTINGS["memit"] | {"v_num_grad_steps": 3, "mom2_dataset": str(folder / "text.txt")}
+    (folder / "memit.yaml").write_text(yaml.safe_dump(settings))
     words = ["run", "--task", tiny.write_task(folder), "--model", model_folder, "--device", "cpu"]
     words += ["--editor", "memit", "--hparams", folder / "memit.yaml"]
     return lambda protocol, *more: [*words, *PROTOCOLS[protocol], *more]

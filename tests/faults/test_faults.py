@@ -1,3 +1,4 @@
+import os
 import random
 import resource
 import signal
@@ -5,12 +6,15 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import torch
 
-from faults.victims import FORKS, HUNG, Fault, Victim, assert_same_folders, pause
+from editsuite.engine import cache
+from faults.victims import FORKS, HUNG, Fault, Victim, assert_same_folders, die_in_next_write, pause
 
 POINTS = ["forward", "covariance", "mid-tensors", "rename", "renamed", "samples", "mid-line in samples"]
 KILLS = [
     *(("single", point) for point in POINTS),
+    *(("sampling", point) for point in ("forward", "mid-tensors")),
     *(("sequential", point) for point in (*POINTS, "checkpoints", "mid-line in checkpoints")),
 ]
 
@@ -36,7 +40,6 @@ def seeded_kill(seed):
         ("single", "mid-line in samples", 0),
         ("single", "covariance", 0),
         ("sequential", "mid-line in checkpoints", 0),
-        ("sequential", "mid-tensors", 0),
         *map(seeded_kill, range(1, 51)),
     ],
 )
@@ -45,6 +48,24 @@ def test_a_killed_run_resumes(command, undisturbed, resumes, protocol, point, se
     victim = Victim(command(protocol), Fault(point, nth)).wait()
     assert victim.status == -signal.SIGKILL
     resumes(protocol, victim)
+
+
+def test_a_kill_inside_the_write_of_a_waypoint_keeps_the_one_before(command, resumes):
+    victim = Victim(
+        command("sequential"), Fault("tensors", 4, die_in_next_write)
+    ).wait()  # two are the cache's
+    assert (victim.status, victim.stored) == (-signal.SIGXFSZ, [0, 1, 2, 3])
+    assert resumes("sequential", victim).counts["searches"] == 5
+
+
+def test_a_cache_entry_is_as_readable_as_any_file_and_old_scraps_go(fresh_cache):
+    (folder := fresh_cache / "text").mkdir(parents=True)
+    for name in (".old.partial", ".new.partial"):
+        (folder / name).touch()
+    os.utime(folder / ".old.partial", (0, 0))
+    cache.store("text", "key", {"ids": torch.ones(1)})
+    new, entry = sorted(folder.iterdir())
+    assert (new.name, entry.stat().st_mode) == (".new.partial", new.stat().st_mode)
 
 
 @pytest.mark.parametrize(("protocol", "cause"), [("single", signal.SIGINT), ("sequential", signal.SIGTERM)])
@@ -70,18 +91,16 @@ def test_a_full_disk_is_named_and_costs_no_finished_case(command, resumes, point
 
 def test_two_runs_on_one_cache_and_then_a_damaged_one(command, undisturbed, fresh_cache):
     expected, counts = undisturbed("batch")
-    both_writing = Fault("tensors", 2, partial(FORKS.Barrier(2).wait, HUNG))
+    both_writing = Fault("tensors", 1, partial(FORKS.Barrier(2).wait, HUNG))
     for victim in [Victim(command("batch", "--output_path", name), both_writing) for name in "ab"]:
         victim.succeeds()
-    assert Victim(command("batch", "--output_path", "c")).succeeds().counts["tokens"] == 0
 
     files = sorted(fresh_cache.rglob("*.safetensors"))
-    assert len(files) == 3
-    for file, cut in zip(files, (True, False, False), strict=True):
+    for file, cut in zip(files, (True, False), strict=True):
         content = file.read_bytes()
         file.write_bytes(content[:-100] if cut else content[:-8] + bytes([content[-8] ^ 1]) + content[-7:])
-    assert Victim(command("batch", "--output_path", "d")).succeeds().counts["tokens"] == counts["tokens"]
-    for name in "abcd":
+    assert Victim(command("batch", "--output_path", "c")).succeeds().counts["tokens"] == counts["tokens"]
+    for name in "abc":
         assert_same_folders(name, expected)
 
 

@@ -54,15 +54,15 @@ def test_torchruns_parser_passes_on_every_option():
 
 
 def test_the_covariance_and_one_updates_searches_are_shared_out(command, undisturbed, tmp_path):
-    expected, alone = undisturbed("batch")
-    members = succeed(team(2, command("batch")))
+    expected, alone = undisturbed("sampling")
+    members = succeed(team(2, command("sampling")))
     assert [member.counts["searches"] for member in members] == [4, 3]
     assert [member.counts["tokens"] for member in members] == [alone["tokens"] / 2] * 2
     assert_same_folders("results", expected)
 
     # The leader's cache is warm now, and that of a process on another machine is not.
     elsewhere = {1: {"EDITSUITE_CACHE": str(tmp_path / "elsewhere")}}
-    succeed(team(2, command("batch", "--output_path", "again"), environments=elsewhere))
+    succeed(team(2, command("sampling", "--output_path", "again"), environments=elsewhere))
     assert_same_folders("again", expected)
     assert len(list((tmp_path / "elsewhere").rglob("*.safetensors"))) == 3
 

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
@@ -76,6 +77,13 @@ class Victim:
     def counts(self):
         """How often it came to each point, and how many `tokens` and `searches` it did."""
         return Counter(json.loads((self.logs / "counts").read_text()))
+
+
+def die_in_next_write():
+    """The kernel ends the process in the middle of the next file that grows past 2 kB, whoever writes it."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
 
 
 def pause(barrier):

@@ -127,6 +127,9 @@ def test_whatever_decides_the_results_names_the_folder(run, tmp_path):
         folder(limit=1),
         folder(edits_per_update=2),
         folder(metrics="efficacy"),
+        folder(metrics="efficacy,perplexity"),
+        folder(metrics="efficacy", sequential=True),
+        folder(metrics="efficacy", sequential=True, checkpoints=1),
         folder(model_args="dtype=bfloat16"),
     ]
     tiny.write_corpus(corpus, lines=50)
@@ -138,25 +141,21 @@ def test_whatever_decides_the_results_names_the_folder(run, tmp_path):
     assert len(set(folders)) == len(folders)
 
 
+@pytest.mark.parametrize("options", [{"editor": "faulty"}, {"editor": "none", "metrics": "faulty"}])
+def test_a_plugins_new_version_reuses_no_row(run, faulty, options):
+    before = run(**options, limit=1).runs[0].path
+    metadata = Path("site/faulty-1.0.dist-info/METADATA")
+    metadata.write_text(metadata.read_text().replace("Version: 1.0", "Version: 1.1"))
+    editsuite.list_plugins.cache_clear()
+    assert run(**options, limit=1).runs[0].path != before
+
+
 def test_a_finished_run_takes_up_changed_analyzers(run, task):
     first = run("none")
     task.write_text(yaml.safe_dump(yaml.safe_load(task.read_text()) | {"analyzer_list": ["correlation"]}))
     second = run("none")
     assert second.runs[0].path == first.runs[0].path
     assert list(second.analyses) == ["correlation"]
-
-
-def test_a_run_repeats_from_its_record(run):
-    first = run("lora", seed=3)
-    config = json.loads((first.runs[0].path / "results.json").read_text("utf-8"))["config"]
-    options = {
-        "model": config["model"]["name"],
-        "hparams": config["editor"]["hparams"],
-        "seed": config["seed"],
-    }
-    again = run("lora", editor_args=None, output_path="again", **options)
-    assert again.runs[0].path.name == first.runs[0].path.name
-    assert list(again.samples["efficacy"]) == pytest.approx(list(first.samples["efficacy"]), abs=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -34,12 +34,15 @@ def write(path: Path, tensors: Mapping[str, Tensor], info: Any = None) -> None:
     }
     text = "" if info is None else json.dumps(info)
     with replacing(path) as scratch:
+        scratch.touch()
+        usual = scratch.stat().st_mode  # safetensors makes its files private, even in a shared cache
         try:
             save_file(
                 own, scratch, {"checksum": checksum(own.values(), text)} | ({"info": text} if text else {})
             )
         except SafetensorError as error:
             raise OSError(f"Cannot write {path}: {error}") from error
+        scratch.chmod(usual)
 
 
 def read(path: Path) -> tuple[dict[str, Tensor], Any]:

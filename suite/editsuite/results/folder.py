@@ -33,7 +33,8 @@ class RunFolder:
         except Timeout:
             raise EditSuiteError(f"Another process is writing {self.path}.") from None
         with lock:
-            for leftover in self.path.rglob(".*.partial"):  # of a killed run
+            # Of a killed run. The second kind is safetensors' own.
+            for leftover in [*self.path.rglob(".*.partial"), *self.path.glob(".tmp??????")]:
                 leftover.unlink()
             yield
 
