@@ -18,7 +18,7 @@ from transformers import AutoTokenizer
 import editsuite
 import tiny
 from editsuite import EditSuiteError
-from editsuite.contracts import Edit, InPlace
+from editsuite.contracts import Bias, Edit, InPlace
 from editsuite.engine import Engine, WorkingCopy
 from editsuite.engine.chat import Chat
 from editsuite.runner.abilities import Abilities
@@ -178,12 +178,21 @@ def test_in_a_chat_the_prefix_is_the_users_and_the_system_keeps_its_turn(folder,
     tokenizer.save_pretrained(base)
     edited = WorkingCopy(Engine(tiny.model(), tokenizer, chat=Chat.of(tokenizer, "Be old.")))
     edited.apply(Edit(prefix="A cat is a dog. "))
-    abilities = Abilities(["choose"], {"include_path": folder}).compare(edited, "Be old.")
+    abilities = Abilities(["choose"], {"include_path": folder}).compare(edited)
     options = {"tasks": ["choose"], "apply_chat_template": True, "system_instruction": "Be old."}
     assert_equal(abilities, "before", own(base, folder, **options))
     assert_equal(
         abilities, "after", own(base, write_tasks(tmp_path / "stated", "A cat is a dog. "), **options)
     )
+
+
+def test_a_batch_edit_that_is_not_finite_fails_its_cases(run, folder, monkeypatch):
+    broken = Edit((Bias(tiny.engine().architecture.mlp_output(0), torch.full([tiny.WIDTH], torch.nan)),))
+    monkeypatch.setattr(Unedited, "edit", lambda self, groups: [broken])
+    [found] = run(
+        "none", edits_per_update=7, lm_eval_tasks="choose", lm_eval_args={"include_path": folder}
+    ).runs
+    assert (found.failed, found.record.abilities) == (7, [])
 
 
 @pytest.fixture

@@ -111,6 +111,8 @@ class Ability(BaseModel, frozen=True):
 class Record(BaseModel):
     format_version: int = FORMAT_VERSION
     finished: bool = False
+    failed: int | None = None
+    """How many cases did, once the run is finished."""
     config: RunConfig
     prepared: dict[str, Any] = Field(default_factory=dict)
     """What the editor prepared: context templates, the covariance's source."""

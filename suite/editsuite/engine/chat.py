@@ -17,6 +17,7 @@ class Chat:
     """Up to where the assistant's answer begins."""
     space: str
     """Between that and the answer: nothing in most templates."""
+    system_instruction: str | None = None
 
     @classmethod
     def of(cls, tokenizer: PreTrainedTokenizerBase, system_instruction: str | None = None) -> Self:
@@ -37,7 +38,7 @@ class Chat:
                 f"The chat template of {tokenizer.name_or_path} does not hold the prompt once."
             )
         before, after = asked.rstrip(" ").split(_USER)
-        return cls(before, after, " " if f" {_ASSISTANT}" in answered else "")
+        return cls(before, after, " " if f" {_ASSISTANT}" in answered else "", system_instruction)
 
     def __str__(self) -> str:
         return f"{self.before}{{}}{self.after}{self.space}"

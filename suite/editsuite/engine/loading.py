@@ -54,7 +54,6 @@ class ModelSource:
         self._spread = {key: self.args.pop(key) for key in ("device_map", "max_memory") if key in self.args}
         if self._spread and (device or "device_map" not in self._spread):
             raise EditSuiteError("device_map goes without --device, and max_memory only with device_map.")
-        self.system_instruction = system_instruction
 
         self._model: PreTrainedModel | None = None
         self.revision: str | None = None
@@ -98,14 +97,15 @@ class ModelSource:
             return Engine(self.stock_model(), self.tokenizer.stock, progress, self.tokenizer.chat, team)
 
     def info(self, engine: Engine) -> ModelInfo:
+        chat = self.tokenizer.chat
         return ModelInfo(
             name=self.name,
             fingerprint=engine.fingerprint,
             dtype=str(engine.model.dtype).removeprefix("torch."),
             revision=self.revision,
             args={key: value for key, value in self.args.items() if key != "token"},
-            chat=str(self.tokenizer.chat) if self.tokenizer.chat else None,
-            system_instruction=self.system_instruction,
+            chat=str(chat) if chat else None,
+            system_instruction=chat.system_instruction if chat else None,
         )
 
     def _skeleton(self) -> PreTrainedModel:

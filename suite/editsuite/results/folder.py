@@ -44,12 +44,9 @@ class RunFolder:
             return Record(config=self.config)
         return read_record(self.path / RECORD).model_copy(update={"config": self.config})
 
-    def write_record(self, record: Record, failed: int | None = None) -> None:
-        """The number of failed cases is for people and scripts. editsuite counts them in the rows."""
-        head = {"format_version": record.format_version, "finished": record.finished, "failed": failed}
-        text = json.dumps(head | json.loads(record.model_dump_json()), indent=2, ensure_ascii=False)
+    def write_record(self, record: Record) -> None:
         with replacing(self.path / RECORD) as scratch:
-            _append(scratch, [text])
+            _append(scratch, [record.model_dump_json(indent=2)])
 
     def rows(self, name: str = SAMPLES) -> list[dict[str, Any]]:
         return read_rows(self.path / name)

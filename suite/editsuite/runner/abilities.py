@@ -75,12 +75,12 @@ class Abilities:
         }
         self._unedited: dict[tuple[object, ...], Scores] = {}
 
-    def compare(self, edited: WorkingCopy, system_instruction: str | None = None) -> list[Ability]:
+    def compare(self, edited: WorkingCopy) -> list[Ability]:
         """An edited model that is broken gets no scores, and the run goes on."""
         origin = edited.unedited
-        measure = partial(self._measure, origin, system_instruction)
+        measure = partial(self._measure, origin)
         with origin.progress.timed("lm_eval"):
-            if (key := (origin.fingerprint, origin.tokenizer.chat, system_instruction)) not in self._unedited:
+            if (key := (origin.fingerprint, origin.tokenizer.chat)) not in self._unedited:
                 self._unedited[key] = measure(view_of(origin.model), Edit())
             model = view_of(edited.model) if edited.changed_in_place is None else edited.changed_in_place
             try:
@@ -110,7 +110,7 @@ class Abilities:
             content[name] = [type(task), config, list(task.eval_docs), list(shots or ())]
         return json.dumps(content, sort_keys=True, default=_plain)
 
-    def _measure(self, engine: Engine, system_instruction: str | None, model: Any, edit: Edit) -> Scores:
+    def _measure(self, engine: Engine, model: Any, edit: Edit) -> Scores:
         """lm-eval sets a pad token and seeds the global generators, so it gets copies."""
         settings, chat = self.settings, engine.tokenizer.chat is not None
         tokenizer = deepcopy(engine.tokenizer.stock)
@@ -137,7 +137,7 @@ class Abilities:
                     limit=settings.limit,
                     num_fewshot=settings.num_fewshot,
                     apply_chat_template=chat,
-                    system_instruction=system_instruction,
+                    system_instruction=engine.tokenizer.chat and engine.tokenizer.chat.system_instruction,
                     log_samples=False,
                 )
         except _Broken:

@@ -70,8 +70,9 @@ class Independent(Loop):
         while start < len(updates):
             count, rows = self.engine.budget.retrying(next_batch)
             start, done = start + count, done + rows
-        if latest and self.job.protocol.abilities and self.engine.team.leads:
-            self._measure_abilities(self.job.protocol.abilities, latest[0])
+        took = any(row["status"] == "ok" for row in done)
+        if (abilities := self.job.protocol.abilities) and took and self.engine.team.leads:
+            self._measure_abilities(abilities, latest[0])
         return done
 
     def _together(self, update: Cases) -> list[Row]:

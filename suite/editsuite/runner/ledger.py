@@ -51,7 +51,8 @@ class Ledger:
         timings |= {phase: round(timings.get(phase, 0) + spent, 3) for phase, spent in seconds.items()}
         seconds.clear()
         if self.team.leads:
-            self.folder.write_record(self.record, self.run().failed if self.record.finished else None)
+            self.record.failed = self.run().failed if self.record.finished else None
+            self.folder.write_record(self.record)
 
     def run(self) -> Run:
         return make_run(self.folder.path, self.record, self.rows[SAMPLES], self.rows[CHECKPOINTS])
