@@ -13,6 +13,8 @@ def editsuite_analyzers() -> list[Plugin]:
         ("levels", "Specific against abstract facts", "levels:Levels"),
         ("mediation", "The path from level through perplexingness to efficacy", "mediation:Mediation"),
         ("sensitivity", "The conclusions under other definitions of the NLL", "sensitivity:Sensitivity"),
+        ("depth", "Abstraction, apart from frequency, length and distance", "depth:Depth"),
+        ("ripple", "How far edits reach in a hierarchy", "ripple:Ripple"),
         ("quantiles", "Efficacy by quintile of perplexingness", "quantiles:Quantiles"),
         ("original_fact", "The original fact's NLL against efficacy", "correlation:OriginalFact"),
         ("categories", "Differences between categories", "categories:Categories"),

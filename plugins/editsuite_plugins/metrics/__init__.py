@@ -20,6 +20,7 @@ def editsuite_metrics() -> list[Plugin]:
         ("locality", "Unrelated questions keep their likeliest tokens", "accuracy:Locality"),
         ("exact_match", "The model's own answer is the new target", "exact_match:ExactMatch"),
         ("multi_hop", "Exact match on a question that chains facts", "exact_match:MultiHop"),
+        ("ripple", "What follows from the edit, and what leaks", "ripple:Ripple"),
         ("fluency", "N-gram entropy of sampled text", "fluency:Fluency"),
         ("perplexity", "Perplexity on ordinary text", "perplexity:Perplexity"),
     ]
