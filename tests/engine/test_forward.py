@@ -130,6 +130,8 @@ def test_half_precision_is_close(dtype):
     [
         ("mamba", {}),
         ("bloom", {}),
+        ("xglm", {"ffn_dim": 16}),
+        ("doge", {"intermediate_size": 16}),
         ("mixtral", {"intermediate_size": 16, "num_key_value_heads": 4}),
     ],
 )

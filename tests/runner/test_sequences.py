@@ -226,7 +226,8 @@ def test_a_failed_update_is_left_out_counted_and_tried_again(sequence, editing, 
     assert list(found.ok["efficacy_at_end"]) == pytest.approx([efficacy(stock, i) for i in others], abs=1e-3)
     assert [(row["edits_applied"], row["n"]) for row in analysis(found.path)[1]] == [(2, 2), (3, 3), (6, 6)]
     editing(nudge)
-    assert_same_run(sequence("none"), sequence("none", output_path="undisturbed"))
+    assert sequence("none").failed == 1
+    assert_same_run(sequence("none", retry_failed=True), sequence("none", output_path="undisturbed"))
 
 
 def test_a_case_that_fails_only_at_a_checkpoint_is_counted_and_tried_again(sequence, editing, monkeypatch):
@@ -244,14 +245,14 @@ def test_a_case_that_fails_only_at_a_checkpoint_is_counted_and_tried_again(seque
         found = sequence("none")
     assert (len(found.ok), found.failed) == (7, 1)
     assert [(row["n"], row["failed"]) for row in analysis(found.path)[1]] == [(1, 1), (4, 0), (7, 0)]
-    assert_same_run(sequence("none"), sequence("none", output_path="undisturbed"))
+    assert_same_run(sequence("none", retry_failed=True), sequence("none", output_path="undisturbed"))
 
 
 def test_a_retry_that_is_stopped_leaves_no_number_of_the_attempt_before(sequence, editing, stopping):
     editing(failing_at(3))
     folder = sequence("none").path
     editing(nudge)
-    stopping(lambda: sequence("none"), 1, waypoints=False)
+    stopping(lambda: sequence("none", retry_failed=True), 1, waypoints=False)
     record = json.loads((folder / "results.json").read_bytes())
     assert {each["mean"] for each in record["aggregates"].values()} == {None}
     assert not (folder / "edit.safetensors").exists()

@@ -30,8 +30,8 @@ class AlphaEdit(SpreadingEditor[AlphaEditHparams]):
     def prepare(self) -> Mapping[str, Any]:
         prepared, dimensions = super().prepare(), {}
         self.inverses: dict[int, Tensor] = {}  # G by layer: [MLP width, MLP width] in fp64
-        for layer, covariance in self.covariances.items():
-            eigenvalues, eigenvectors = torch.linalg.eigh(covariance.moment())
+        for layer in self.hparams.layers:
+            eigenvalues, eigenvectors = torch.linalg.eigh(self.covariances.pop(layer).moment())
             null = eigenvectors[:, eigenvalues < self.hparams.nullspace_threshold]
             if not null.numel():
                 raise EditSuiteError(

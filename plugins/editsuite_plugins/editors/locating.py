@@ -42,7 +42,7 @@ class LocatingEditor(Editor[H]):
     columns = (Column("search_converged", "The value search converged", higher_is_better=True),)
 
     templates: Sequence[str]
-    covariances: Mapping[int, Covariance]
+    covariances: dict[int, Covariance]
 
     def inputs(self) -> Mapping[str, Any]:
         if not self.hparams.mom2_adjustment:

@@ -62,5 +62,6 @@ def exit_if_failed(failed: int) -> None:
     """Of several processes, the leader's exit status stands for the run."""
     if failed and not follows():
         raise click.ClickException(
-            f"{failed} case(s) failed; the run folder has the reasons, and the same command tries them again."
+            f"{failed} case(s) failed; the run folder has the reasons, and the same command tries them again "
+            "(in a sequence, with --retry_failed)."
         )

@@ -20,6 +20,7 @@ from editsuite.cli.options import exit_if_failed, option, shared
     metavar="N,...",
     help="When a sequence scores all its cases again.  [default: 10,20,50,...]",
 )
+@option("retry_failed", is_flag=True, help="Make a finished sequence again from its first failed case.")
 @option("lm_eval_tasks", metavar="A,B,...", help="lm-eval's tasks, to score before and after all edits.")
 @option("lm_eval_args", metavar="K=V,...", help="limit, num_fewshot, batch_size, include_path")
 @shared("seed", "limit", "device", "batch_size", "include_path", "data_dir", "output_path", "quiet")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from torch import Tensor, nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
 from editsuite.contracts import EditSuiteError
@@ -20,6 +20,17 @@ def weight_of(projection: nn.Module) -> Tensor:
     """A view of the weight as [in, out]. GPT-2 stores it that way and everyone else transposed."""
     weight = projection.get_parameter("weight").detach()
     return weight if isinstance(projection, Conv1D) else weight.T
+
+
+def _max_positions(config: PreTrainedConfig) -> int:
+    """Texts stop short of where a model changes its rules, by a mask or for the whole batch."""
+    rope = getattr(config, "rope_parameters", None) or {}
+    limits = [
+        getattr(config, "max_position_embeddings", 2048),
+        getattr(config, "attention_chunk_size", None),
+        rope.get("original_max_position_embeddings") if rope.get("rope_type") == "longrope" else None,
+    ]
+    return min(filter(None, limits))
 
 
 @dataclass(frozen=True)
@@ -57,7 +68,7 @@ class Architecture:
             depth=depth,
             width=width,
             vocab_size=config.vocab_size,
-            max_positions=getattr(config, "max_position_embeddings", 2048),
+            max_positions=_max_positions(config),
             blocks=lists[0],
             mlp_path=outputs[-1].removeprefix(f"{lists[0]}.{depth - 1}."),
             projections=projections,

@@ -1,13 +1,21 @@
 """The text that an instruct model's chat template puts around a prompt."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Self
+from unittest.mock import Mock, patch
 
 from transformers import PreTrainedTokenizerBase
 
 from editsuite.contracts import EditSuiteError, describe
 
 _USER, _ASSISTANT = "\ue000", "\ue001"  # private characters, to see where the template puts each turn
+
+
+def on_a_fixed_date() -> AbstractContextManager[object]:
+    """Some templates write today's date, which would make each day's run another. No argument sets it."""
+    return patch("transformers.utils.chat_template_utils.datetime", Mock(now=lambda: datetime(2024, 7, 26)))
 
 
 @dataclass(frozen=True)
@@ -27,8 +35,9 @@ class Chat:
         turns.append({"role": "user", "content": _USER})
         answer = {"role": "assistant", "content": _ASSISTANT}
         try:
-            asked = str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
-            answered = str(tokenizer.apply_chat_template([*turns, answer], tokenize=False))
+            with on_a_fixed_date():
+                asked = str(tokenizer.apply_chat_template(turns, tokenize=False, add_generation_prompt=True))
+                answered = str(tokenizer.apply_chat_template([*turns, answer], tokenize=False))
         except Exception as error:
             raise EditSuiteError(
                 f"The chat template of {tokenizer.name_or_path}: {describe(error)}"

@@ -30,7 +30,7 @@ def room_for_weights() -> dict[int | str, int]:
     """transformers' `max_memory`. Left to itself it fills the first GPU, which holds all activations."""
     shares = [0.6, *[0.9] * torch.cuda.device_count()]
     gpus = {i: int(shares[i] * free_bytes(torch.device("cuda", i))) for i in range(torch.cuda.device_count())}
-    return dict([*gpus.items(), ("cpu", free_bytes(torch.device("cpu")))])
+    return dict([*gpus.items(), ("cpu", int(0.9 * free_bytes(torch.device("cpu"))))])
 
 
 def around_one_device(model: PreTrainedModel) -> PreTrainedModel:

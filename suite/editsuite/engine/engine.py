@@ -111,7 +111,7 @@ class Engine:
     def _hash(self) -> str:
         incidental = ("transformers_version", "architectures", "dtype", "use_cache")
         config = {k: v for k, v in self.model.config.to_dict().items() if k[0] != "_" and k not in incidental}
-        tokens = self.tokenizer.lead, sorted(self.tokenizer.stock.get_vocab().items())
+        tokens = self.tokenizer.rules(), self.tokenizer.stock.bos_token_id, sorted(map(str, self._ends))
         return digest([checksum(self.model.parameters()), config, tokens])[:32]
 
     @cached_property

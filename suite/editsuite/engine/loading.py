@@ -51,6 +51,8 @@ class ModelSource:
             raise EditSuiteError(unknown("model argument", key, (*_PLACING_ARGS, *_HUB_ARGS)))
         if (dtype := str(self.args.pop("dtype", "float32")).removeprefix("torch.")) not in _DTYPES:
             raise EditSuiteError(unknown("dtype", dtype, _DTYPES))
+        if not isinstance(self.args.get("trust_remote_code", False), bool):  # any text would count as true
+            raise EditSuiteError("trust_remote_code takes true or false.")
         self._spread = {key: self.args.pop(key) for key in ("device_map", "max_memory") if key in self.args}
         if self._spread and (device or "device_map" not in self._spread):
             raise EditSuiteError("device_map goes without --device, and max_memory only with device_map.")
@@ -123,7 +125,9 @@ class ModelSource:
         if self._model is not None:
             return self._model
         with self._reading("weights of"), without_weights_bar():
-            spread = self._spread and {"max_memory": room_for_weights(), **self._spread}
+            spread = self._spread and self._spread | {
+                "max_memory": room_for_weights() | self._spread.get("max_memory", {})
+            }
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 self.name, dtype=self.dtype, output_loading_info=True, **spread, **self._hub_args
             )

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from transformers import AttentionInterface, PreTrainedModel
 from transformers.activations import NewGELUActivation
 
+from editsuite.contracts import EditSuiteError
 from editsuite.engine.activation import TanhGelu
 from editsuite.engine.architecture import Architecture, is_projection, weight_of
 from editsuite.engine.attention import AttentionSettings
@@ -34,7 +35,10 @@ UNEDITED = Overlay()
 
 def view_of(model: M) -> M:
     """New modules around the same weights. Only a write into a weight reaches the original."""
-    shared = {id(p): nn.Parameter(p.detach(), requires_grad=p.requires_grad) for p in model.parameters()}
+    shared: dict[int, Any] = {id(p): nn.Parameter(p.detach(), p.requires_grad) for p in model.parameters()}
+    for hook in (getattr(module, "_hf_hook", None) for module in model.modules()):
+        offloaded = getattr(hook, "weights_map", None)  # where accelerate keeps those in main memory
+        shared[id(offloaded)] = offloaded
     return copy.deepcopy(model, shared)
 
 
@@ -193,9 +197,11 @@ class _Head(nn.Module):
 
 
 def _attention(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: None, **options: Any
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, attention_mask: object, **options: Any
 ) -> tuple[Tensor, None]:
     """In transformers' terms: [1, heads, tokens, dim] three times -> [1, tokens, heads, dim]."""
+    if attention_mask is not None or options.get("s_aux") is not None:
+        raise EditSuiteError("its attention has a mask or sinks of its own")
     state = _PASS.get()
     scale = options.get("scaling") or query.shape[-1] ** -0.5
     settings = AttentionSettings(scale, options.get("softcap"), options.get("sliding_window"))

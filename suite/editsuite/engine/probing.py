@@ -20,12 +20,12 @@ def check_against_stock(network: Network, model: PreTrainedModel) -> None:
     if not expected.isfinite().all():
         raise EditSuiteError(f"The unedited model's logits are not finite in {model.dtype}.")
     try:
-        pack = Pack([Row(_IDS[::-1]), Row(_IDS)], network.device)
-        found = network.logits(network.run(pack, read=pack.index(pack.tokens[1]))[0]).log_softmax(-1)
+        # The last row branches off the first, so a model that attends in its own way sees the wrong tokens.
+        pack = Pack([Row([*_IDS[:2], *_IDS]), Row(_IDS[::-1]), Row(_IDS)], network.device)
+        found = network.logits(network.run(pack, read=pack.index(pack.tokens[-1]))[0]).log_softmax(-1)
     except Exception as error:
         raise EditSuiteError(f"{unsupported}: its blocks cannot run packed ({describe(error)}).") from error
-    # Stock SDPA attention leaves out Gemma 2's soft cap, which is why this is looser than rounding.
-    tolerance = 0.02 if model.dtype == torch.float32 else 0.25
+    tolerance = 0.005 if model.dtype == torch.float32 else 0.25  # fp32 leaves room for a GPU's TF32
     if not (found - expected).abs().mean() <= tolerance * expected.std():
         raise EditSuiteError(f"{unsupported}: its packed forward pass differs from its own.")
 

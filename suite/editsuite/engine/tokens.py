@@ -1,9 +1,11 @@
 """Text to tokens. Training and scoring both go through here, so the ids scored are the ids trained."""
 
+import json
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
 from operator import eq
+from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
@@ -49,6 +51,11 @@ class Tokenizer:
     def _split_anew(self, text: str) -> tuple[tuple[int, ...], list[tuple[int, int]]]:
         found = self.stock(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         return tuple(found["input_ids"]), found["offset_mapping"]
+
+    def rules(self) -> dict[str, Any]:
+        """All that decides how a text is split. The rest is left over from whoever used it last."""
+        rules = json.loads(self.stock.backend_tokenizer.to_str())
+        return {key: value for key, value in rules.items() if key not in ("padding", "truncation")}
 
     def encode(self, text: str) -> tuple[int, ...]:
         """Ordinary text, which no chat template wraps."""

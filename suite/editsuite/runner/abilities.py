@@ -32,6 +32,7 @@ from editsuite.contracts import (
     file_sha256,
 )
 from editsuite.engine import Engine, WorkingCopy
+from editsuite.engine.chat import on_a_fixed_date
 from editsuite.engine.devices import choose_device
 from editsuite.engine.in_place import seeded
 from editsuite.engine.network import view_of
@@ -75,16 +76,20 @@ class Abilities:
         }
         self._unedited: dict[tuple[object, ...], Scores] = {}
 
+    def baseline(self, unedited: Engine) -> Scores:
+        """A run asks for it before it edits, so that a fault in lm-eval costs no edits."""
+        if (key := (unedited.fingerprint, unedited.tokenizer.chat)) not in self._unedited:
+            with unedited.progress.timed("lm_eval"):
+                self._unedited[key] = self._measure(unedited, view_of(unedited.model), Edit())
+        return self._unedited[key]
+
     def compare(self, edited: WorkingCopy) -> list[Ability]:
         """An edited model that is broken gets no scores, and the run goes on."""
         origin = edited.unedited
-        measure = partial(self._measure, origin)
         with origin.progress.timed("lm_eval"):
-            if (key := (origin.fingerprint, origin.tokenizer.chat)) not in self._unedited:
-                self._unedited[key] = measure(view_of(origin.model), Edit())
             model = view_of(edited.model) if edited.changed_in_place is None else edited.changed_in_place
             try:
-                after = measure(model, edited.total)
+                after = self._measure(origin, model, edited.total)
             except _Broken as error:
                 origin.progress.say(f"After editing: {error}", "yellow")
                 after = {}
@@ -96,7 +101,7 @@ class Abilities:
                 before=before,
                 after=after.get((task, metric), before.model_copy(update=missing)),
             )
-            for (task, metric), before in self._unedited[key].items()
+            for (task, metric), before in self.baseline(origin).items()
         ]
 
     def _content(self, loaded: Mapping[str, Any]) -> str:
@@ -126,6 +131,7 @@ class Abilities:
             with (
                 _hushed(engine.progress.console.quiet),
                 seeded(0, engine.device),
+                on_a_fixed_date(),
                 # For a record that is not kept, these start pip, and git, whose complaints no redirect hides.
                 patch.multiple("lm_eval.evaluator", add_env_info=DEFAULT, get_git_commit_hash=DEFAULT),
                 model.get_output_embeddings().register_forward_hook(_check_logits),

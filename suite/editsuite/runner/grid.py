@@ -38,6 +38,7 @@ def run(
     edits_per_update: int = 1,
     sequential: bool = False,
     checkpoints: int | str | Sequence[int] | None = None,
+    retry_failed: bool = False,
     lm_eval_tasks: Names | None = None,
     lm_eval_args: Settings = None,
     limit: float | None = None,
@@ -55,7 +56,9 @@ def run(
     """
     output = checked_output(output_path, batch_size)
     workloads = load_workloads(task, metrics, limit, include_path, data_dir, sequential=sequential)
-    protocol = Protocol.parse(edits_per_update, sequential, checkpoints, lm_eval_tasks, lm_eval_args)
+    protocol = Protocol.parse(
+        edits_per_update, sequential, checkpoints, lm_eval_tasks, lm_eval_args, retry_failed
+    )
     grid = Grid(workloads, editor, hparams, editor_args, sweep, seed, protocol)
 
     # Only now, so that a mistyped name does not wait seconds for torch.

@@ -64,6 +64,8 @@ class Loop(ABC):
         """Drops the stored rows that cannot stand, and returns the updates that are left."""
 
     def prepare(self, pending: Sequence[Cases]) -> Sequence[Cases]:
+        if self.job.protocol.abilities and self.engine.team.leads:
+            self.job.protocol.abilities.baseline(self.engine.unedited)
         with self.progress.timed("prepare"):
             prepared = dict(self.editor.prepare())
         if conflicts := _conflicts(self.updates):

@@ -22,6 +22,7 @@ class Protocol:
     checkpoints: Sequence[int] | None = None
     """None where the updates are independent."""
     abilities: Abilities | None = None
+    retry_failed: bool = False
 
     @classmethod
     def parse(
@@ -31,6 +32,7 @@ class Protocol:
         checkpoints: int | str | Iterable[int] | None = None,
         lm_eval_tasks: Names | None = None,
         lm_eval_args: Settings = None,
+        retry_failed: bool = False,
     ) -> Self:
         if edits_per_update < 1:
             raise EditSuiteError(f"--edits_per_update must be at least 1, not {edits_per_update}.")
@@ -51,7 +53,7 @@ class Protocol:
             abilities = Abilities(
                 names("--lm_eval_tasks", lm_eval_tasks), settings("--lm_eval_args", lm_eval_args)
             )
-        return cls(edits_per_update, numbers if sequential else None, abilities)
+        return cls(edits_per_update, numbers if sequential else None, abilities, retry_failed)
 
     @property
     def sequential(self) -> bool:

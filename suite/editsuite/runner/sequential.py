@@ -42,15 +42,16 @@ class Sequential(Loop):
         return run
 
     def resume(self) -> Sequence[Cases]:
-        """Everything after a failed case depends on it, so it is tried again only once the run is through."""
+        """Everything after a failed case depends on it, so it is tried again only when that is asked for."""
         ledger = self.ledger
         kept, checked = ledger.rows[SAMPLES], ledger.rows[CHECKPOINTS]
         if ledger.record.finished:
-            if self._scored_up_to(self._starts[-1]) and not ledger.run().failed:
+            if self.job.protocol.retry_failed and ledger.run().failed:
+                self.waypoint.unlink(missing_ok=True)
+                kept = list(takewhile(lambda row: row["status"] == "ok", kept))
+                checked = [row for row in checked if row["status"] == "ok"]
+            elif self._scored_up_to(self._starts[-1]):
                 return []
-            self.waypoint.unlink(missing_ok=True)
-            kept = list(takewhile(lambda row: row["status"] == "ok", kept))
-            checked = [row for row in checked if row["status"] == "ok"]
         (ledger.folder.path / saved_edit.FILE).unlink(missing_ok=True)
         ids = (case.case_id for case in self.job.workload.cases)
         in_order = sum(takewhile(bool, (row["case_id"] == i for row, i in zip(kept, ids, strict=False))))
