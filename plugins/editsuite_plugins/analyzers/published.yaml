@@ -35,8 +35,9 @@ tables:
     task: hierarchydata_paper
     statistic: correlation
     note: &padding >-
-      The published values for ft and lora may reflect how they were scored: for those two editors the
-      authors' code pads on the left and reads positions as if it padded on the right.
+      The published values for ft and lora reflect how they were scored: for those two editors the
+      authors' code pads on the left and reads positions as if it padded on the right. On gpt2-large, scoring
+      our edits that way gives the published cells for ft and comes within 0.01 of those for lora.
     values:
       ft: [0.893, 0.860, 0.454]
       lora: [0.886, 0.856, 0.755]
