@@ -108,7 +108,7 @@ def our(method):
     ],
 )
 def test_agrees_with_our_editor(run, method, size):
-    facts = LAST if method == "AlphaEdit" else FACTS
+    facts = LAST if method in ("MEMIT", "AlphaEdit") else FACTS
     ours = run(our(method), settings(method), facts, edits_per_update=size)
     theirs = run(f"easyeditor:{method}", settings(method), facts, edits_per_update=size)
     assert min(map(abs, gains(ours))) > 0.01

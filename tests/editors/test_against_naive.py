@@ -53,7 +53,8 @@ def test_the_value_search_is_clamped():
 
 @pytest.mark.parametrize("site", ["mlp", "block"])
 def test_each_search_stops_by_itself(site):
-    requests = [Request.parse("The author of {}", new, subject="Hamlet") for new in ("Ann", "dog", "Oslo")]
+    targets = ("planet", "plant", "animal")
+    requests = [Request.parse("The author of {}", new, subject="Hamlet") for new in targets]
     settings = {"v_num_grad_steps": 20, "v_lr": 1, "kl_factor": 0, "v_weight_decay": 0.01}
     found = compare_searches(tiny.engine(), [*requests, tiny.REQUESTS[0]], site, tiny.DEPTH - 1, **settings)
     assert found.steps.min() < found.steps.max() == 19

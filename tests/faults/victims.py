@@ -66,7 +66,8 @@ class Victim:
 
     @property
     def output(self):
-        return (self.logs / "output").read_text("utf-8")
+        lines = (self.logs / "output").read_text("utf-8").splitlines(keepends=True)
+        return "".join(line for line in lines if not line.startswith("[Gloo] Rank"))  # torch 2.9's greeting
 
     @property
     def stored(self):

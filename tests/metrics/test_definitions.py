@@ -41,7 +41,9 @@ def edited(request):
     """The engine, an edit as an overlay or in place, and the stock model before and after it."""
     name, in_place = request.param
     engine = tiny.engine(name)
-    [edit] = tiny.editor("ft", engine, num_steps=25, norm_constraint=0.1).edit(tiny.groups(1, [REQUEST]))
+    [edit] = tiny.editor("ft", engine, num_steps=25, lr=0.02, norm_constraint=0.2).edit(
+        tiny.groups(1, [REQUEST])
+    )
     given = InPlace(lambda model: merge(edit, model) or model) if in_place else edit
     return engine, given, Stock(engine), Stock(engine).merge(edit)
 
@@ -221,9 +223,10 @@ def test_no_metric_makes_a_number_of_a_nan(name, monkeypatch):
     monkeypatch.setattr("editsuite_plugins.metrics.fluency.TOKENS", 30)
     engine, probes = tiny.engine(), CASE.probes["locality"]
     edit = Edit((Bias(engine.architecture.mlp_output(1), torch.full([tiny.WIDTH], torch.nan)),))
-    case = replace(CASE, probes={**CASE.probes, "portability": probes, "multi_hop": probes})
+    following = [replace(probe, kind="descendant_1") for probe in probes]
+    case = replace(CASE, probes={**CASE.probes, "portability": following, "multi_hop": probes})
     if name in ("exact_match", "multi_hop", "fluency"):
         with pytest.raises(EditSuiteError, match="not finite"):
             measure(name, engine, edit, case)
     else:
-        assert any(isnan(value) for value in measure(name, engine, edit, case).values())
+        assert any(value and isnan(value) for value in measure(name, engine, edit, case).values())

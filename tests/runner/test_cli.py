@@ -83,7 +83,7 @@ def test_a_wrong_settings_file_gets_one_line(refusal, text, says):
         (("It is in", None, "Oslo", "Paris"), "no subject"),
         (("It is in", "Rome", "Oslo", "Paris"), "'Rome' is not in the prompt"),
         (("{} is in", "It", " ", "Paris"), "empty"),
-        (("{} is in", "It", "Oslo " * 300, "Paris"), "reads 96 at most"),
+        (("{} is in", "It", "Oslo " * 300, "Paris"), f"reads {tiny.POSITIONS} at most"),
     ],
 )
 def test_every_bad_record_is_named_with_its_line(refusal, tmp_path, fact, says):

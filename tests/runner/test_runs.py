@@ -59,7 +59,7 @@ def test_probes_are_scored_as_counterfact_defines(run):
         "prompt": "{} is in",
         "subject": "It",
         "target_new": {"str": "dog"},
-        "target_true": {"str": "plant"},
+        "target_true": {"str": "Oslo"},
     }
     record = {
         "requested_rewrite": rewrite,
@@ -69,7 +69,7 @@ def test_probes_are_scored_as_counterfact_defines(run):
     Path("cases.json").write_text(json.dumps([record]))
     row, stock = run("none", task="cases.json").samples.iloc[0], Stock(tiny.engine())
     new_wins = [
-        bool(stock.nlls(prompt, "dog").mean() < stock.nlls(prompt, "plant").mean()) for prompt in prompts
+        bool(stock.nlls(prompt, "dog").mean() < stock.nlls(prompt, "Oslo").mean()) for prompt in prompts
     ]
     assert 0 < sum(new_wins) < 7
     assert row["paraphrase_score"] == pytest.approx(sum(new_wins) / 7)

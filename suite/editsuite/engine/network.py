@@ -47,7 +47,8 @@ class Network:
         self.architecture = architecture
         self.device = model.device
         self._model = view_of(model).eval().requires_grad_(False)
-        self._model.set_attn_implementation("editsuite")
+        self._model.set_attn_implementation("editsuite")  # which a model that cannot do it ignores
+        self.attends_by_layout = self._model.config._attn_implementation == "editsuite"
         head, self._repack = self._model.get_output_embeddings(), can_repack(model)
         for name, module in list(self._model.named_modules()):
             if name in architecture.projections:

@@ -20,7 +20,8 @@ def check_against_stock(network: Network, model: PreTrainedModel) -> None:
     if not expected.isfinite().all():
         raise EditSuiteError(f"The unedited model's logits are not finite in {model.dtype}.")
     try:
-        # The last row branches off the first, so a model that attends in its own way sees the wrong tokens.
+        if not network.attends_by_layout:
+            raise EditSuiteError("it has an attention function of its own")
         pack = Pack([Row([*_IDS[:2], *_IDS]), Row(_IDS[::-1]), Row(_IDS)], network.device)
         found = network.logits(network.run(pack, read=pack.index(pack.tokens[-1]))[0]).log_softmax(-1)
     except Exception as error:

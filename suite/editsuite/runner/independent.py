@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from editsuite.contracts import Edit, Group, InPlace
+from editsuite.contracts import Edit, EditSuiteError, Group, InPlace
 from editsuite.engine import WorkingCopy
 from editsuite.results import SAMPLES
 from editsuite.runner.abilities import Abilities
@@ -70,8 +70,7 @@ class Independent(Loop):
         while start < len(updates):
             count, rows = self.engine.budget.retrying(next_batch)
             start, done = start + count, done + rows
-        took = any(row["status"] == "ok" for row in done)
-        if (abilities := self.job.protocol.abilities) and took and self.engine.team.leads:
+        if (abilities := self.job.protocol.abilities) and latest and self.engine.team.leads:
             self._measure_abilities(abilities, latest[0])
         return done
 
@@ -88,6 +87,9 @@ class Independent(Loop):
     def _measure_abilities(self, abilities: Abilities, edit: Edit | InPlace) -> None:
         """Of the run's only update. It comes before the rows are written, since they mark it as done."""
         edited = WorkingCopy(self.engine)
-        edited.apply(edit)
+        try:
+            edited.apply(edit)
+        except EditSuiteError:  # it is not finite or does not fit, as its cases' rows say
+            return
         self.ledger.record.abilities = abilities.compare(edited)
         self.ledger.save()
