@@ -177,6 +177,34 @@ def keeping(bench: Bench, timer: Timer, say: Report) -> None:
     say("`export`", seconds[1])
 
 
+def lm_eval_alone(args: Any, folder: Path) -> float:
+    lm_eval = import_module("lm_eval")
+    model = import_module("lm_eval.models.huggingface").HFLM(
+        args.model, device=args.device, dtype=args.dtype, batch_size=8
+    )
+    manager = import_module("lm_eval.tasks").TaskManager(include_path=folder, include_defaults=False)
+    start = now()
+    lm_eval.simple_evaluate(model, tasks=["facts"], task_manager=manager, log_samples=False)
+    return now() - start
+
+
+def abilities(bench: Bench, timer: Timer, say: Report) -> None:
+    folder, count = bench.folder(), bench.args.lm_eval_documents
+    task = {
+        "task": "facts",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": {"test": str(bench.task(range(count)))}},
+        "test_split": "test",
+        "output_type": "loglikelihood",
+        "doc_to_text": "{{ requested_rewrite.prompt.replace('{}', requested_rewrite.subject) }}",
+        "doc_to_target": " {{ requested_rewrite.target_true['str'] }}",
+    }
+    (folder / "facts.yaml").write_text(json.dumps(task))
+    ours = timer(bench.options("ft", [0], lm_eval_tasks="facts", lm_eval_args=f"include_path={folder}"))
+    twice = 2 * in_fresh_process(lm_eval_alone, bench.args, folder)
+    say(f"lm-eval before and after, {count} documents", phase(ours, "lm_eval"), "lm-eval alone, twice", twice)
+
+
 def processes(bench: Bench, timer: Timer, say: Report) -> None:
     """Each has one thread."""
     if timer is not time_command:
@@ -198,7 +226,7 @@ def processes(bench: Bench, timer: Timer, say: Report) -> None:
     say(f"MEMIT on {len(cases)} cases in two processes", two.seconds, "one process", one.seconds, note)
 
 
-_ITEMS = single, scoring, covariance, update, grid, startup, scaling, sequence, keeping, processes
+_ITEMS = single, scoring, covariance, update, grid, startup, scaling, sequence, keeping, abilities, processes
 ITEMS = {item.__name__: item for item in _ITEMS}
 
 
@@ -212,6 +240,7 @@ def main() -> None:
     options.add_argument("--grid_cases", type=int, default=20, help="for grid")
     options.add_argument("--sizes", type=int, nargs=2, default=[200, 2000], help="for scaling")
     options.add_argument("--sequence", type=int, nargs=2, default=[40, 2], help="its cases, and an update's")
+    options.add_argument("--lm_eval_documents", type=int, default=200, help="for abilities")
     options.add_argument("--shared_cases", type=int, default=400, help="for processes")
     args = options.parse_args()
 
