@@ -68,15 +68,15 @@ def _module_names(name: str) -> dict[str, Any]:
 
 
 def time_inside(options: dict[str, Any], counter: OperationCounter | None = None) -> Measured:
-    """The seconds in EasyEdit's function, less its inversion or SVD of the covariance, which it does once."""
+    """The seconds in EasyEdit's function, less those of inverting the covariance, which it does once."""
     seconds = 0.0
 
     def timed(function: Callable[..., Any], sign: int, mode: OperationCounter | None) -> Callable[..., Any]:
-        def wrapper(*args: Any, **kwargs: Any) -> Any:
+        def wrapper(*args: Any) -> Any:
             nonlocal seconds
             start = now()
             with mode or nullcontext():
-                result = function(*args, **kwargs)
+                result = function(*args)
             seconds += sign * (now() - start)
             return result
 
@@ -85,7 +85,6 @@ def time_inside(options: dict[str, Any], counter: OperationCounter | None = None
     with (
         patch.object(Bridge, "call", timed(Bridge.call, +1, counter)),
         patch.object(torch, "inverse", timed(torch.inverse, -1, None)),
-        patch.object(torch.linalg, "svd", timed(torch.linalg.svd, -1, None)),
     ):
         whole = time_call(options)
     return Measured(seconds, whole.peak_gb, whole.runs)

@@ -196,6 +196,7 @@ def abilities(bench: Bench, timer: Timer, say: Report) -> None:
         "dataset_kwargs": {"data_files": {"test": str(bench.task(range(count)))}},
         "test_split": "test",
         "output_type": "loglikelihood",
+        "metric_list": [{"metric": "acc"}],  # perplexity's bootstrap would take longer than the model
         "doc_to_text": "{{ requested_rewrite.prompt.replace('{}', requested_rewrite.subject) }}",
         "doc_to_target": " {{ requested_rewrite.target_true['str'] }}",
     }
