@@ -14,7 +14,7 @@ from editsuite_plugins.analyzers.units import Undefined, Unit, by_editor
 PARTS = ["efficacy_score", "paraphrase_score", "neighborhood_score"]
 NOTE = (
     "The score is the harmonic mean of the three means, on the n cases that have all three. Brackets are 95% "
-    "jackknife intervals, left out where the cases are too few or all alike."
+    "jackknife intervals, left out where the cases are too few or all alike. A sequence is scored at its end."
 )
 
 
@@ -26,7 +26,9 @@ class HarmonicScore(Analyzer):
 
 
 def _measure(unit: Unit) -> Row:
-    cases = unit.having(*PARTS)
+    end = "_at_end" if unit.config.sequential else ""
+    cases = unit.having(*(part + end for part in PARTS))
+    cases = cases.assign(**{part: cases[part + end] for part in PARTS})
     if cases.empty:
         raise Undefined("no case has all three scores (n = 0)")
     grouped = cases[PARTS].astype(float).groupby(clusters(cases))
