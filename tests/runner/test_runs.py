@@ -294,3 +294,21 @@ def test_a_passage_too_long_for_the_model_is_refused_before_any_edit(run):
         editsuite.EditSuiteError, match=rf"long.csv, line 2: .* reads {tiny.POSITIONS} at most"
     ):
         run("ft", task="long.csv", metrics="perplexity")
+
+
+def test_costly_edits_go_in_small_batches_so_that_a_kill_loses_little(run, before_edit, monkeypatch):
+    from editsuite_plugins.editors.rome import RomeHparams
+
+    sizes = []
+    monkeypatch.setattr(RomeHparams, "operations", lambda self, shape, requests: 1e15 + requests * 6e12)
+    before_edit(lambda groups: sizes.append(len(groups)))
+    run(model=tiny.model("gpt2").cpu(), tokenizer=tiny.tokenizer_for("gpt2"))
+    assert sizes == [3, 3, 1]
+
+
+def test_a_value_that_repeats_the_preset_is_no_override(run):
+    results = run("ft", editor_args={"num_steps": 2, "layers": 1}, sweep={"lr": [5e-4, 1e-3]}, limit=1)
+    assert [each.config.editor.overrides for each in results.runs] == [
+        {"num_steps": 2},
+        {"num_steps": 2, "lr": 1e-3},
+    ]

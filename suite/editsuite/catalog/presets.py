@@ -23,6 +23,10 @@ def paper_grid() -> dict[str, Any]:
     return read_yaml(_PRESETS / "paper.yaml")
 
 
+def tuning_defaults() -> dict[str, Any]:
+    return read_yaml(_PRESETS / "tuning.yaml")
+
+
 def find_preset(editor: str, architecture: Architecture, paper: bool = False) -> str | None:
     """The name of the editor's default preset, or of the paper's, for a model of this shape."""
     for model, shape in read_yaml(_PRESETS / "models.yaml").items():
@@ -33,13 +37,19 @@ def find_preset(editor: str, architecture: Architecture, paper: bool = False) ->
     return None
 
 
+def preset_values(
+    editor: str, schema: type[Hparams], architecture: Architecture, preset: str
+) -> dict[str, Any]:
+    stored = {} if preset == DERIVED else read_yaml(_PRESETS / editor / f"{preset}.yaml")
+    return {**schema.derive(architecture), **stored}
+
+
 def resolve(
     editor: str, schema: type[Hparams], architecture: Architecture, preset: str, overrides: Mapping[str, Any]
 ) -> Hparams:
     """The settings, checked against the model."""
-    stored = {} if preset == DERIVED else read_yaml(_PRESETS / editor / f"{preset}.yaml")
     try:
-        hparams = schema.model_validate({**schema.derive(architecture), **stored, **overrides})
+        hparams = schema.model_validate({**preset_values(editor, schema, architecture, preset), **overrides})
         hparams.check(architecture)
     except ValidationError as error:
         raise EditSuiteError(f"{editor}: {explain(error, schema.model_fields)}") from error

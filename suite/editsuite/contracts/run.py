@@ -53,7 +53,7 @@ class EditorInfo(PluginId, frozen=True):
     preset: str = "derived"
     """What the settings start from: a preset's name such as "gpt2-xl" or "gpt2-xl.paper", or "derived"."""
     overrides: dict[str, Any] = Field(default_factory=dict)
-    """The user's settings, which went over the preset."""
+    """The user's settings, where they differ from the preset's."""
     hparams: dict[str, Any] = Field(default_factory=dict)
     inputs: dict[str, Any] = Field(default_factory=dict)
 

@@ -19,6 +19,7 @@ OUT_OF_MEMORY = (torch.OutOfMemoryError, MemoryError)
 
 # A processor is at its full rate by about a thousand tokens a pass, so more memory would buy nothing.
 _CPU_BYTES = 1_100_000_000
+_CPU_OPERATIONS = 2e13  # two or three minutes of two cores
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -66,10 +67,11 @@ class Budget:
         free = free_bytes(self.device) // 3
         return int(self.share * (free if self.device.type == "cuda" else min(free, _CPU_BYTES)))
 
-    @property
-    def cases_in_flight(self) -> int:
-        """Enough to fill the device, and few enough that results are written every minute or so."""
-        return 32 if self.device.type == "cpu" else 512
+    def cases_in_flight(self, operations_each: float = 0) -> int:
+        """Enough to fill the device, and few enough that results are written every few minutes."""
+        if self.device.type != "cpu":
+            return 512
+        return max(int(min(_CPU_OPERATIONS / max(operations_each, 1), 32)), 1)
 
     def retrying(self, work: Callable[[], T]) -> T:
         """Halves the budget and tries again for as long as `work` runs out of memory."""

@@ -38,10 +38,11 @@ class Independent(Loop):
 
     def _capacity(self) -> int:
         """How many updates one process takes at a time."""
-        budget = self.engine.budget
-        count = (
-            int((self.batch_size or budget.cases_in_flight) * budget.share) // self.config.edits_per_update
+        budget, shape, hparams = self.engine.budget, self.engine.architecture, self.job.hparams
+        cases = self.batch_size or budget.cases_in_flight(
+            hparams.operations(shape, 1) - hparams.operations(shape, 0)
         )
+        count = int(cases * budget.share) // self.config.edits_per_update
         if self.batch_size is None and (held := self.editor.bytes_per_edit()):
             count = min(count, budget.bytes // held)
         return max(count, 1)

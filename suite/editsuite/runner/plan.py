@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from editsuite import registry
-from editsuite.catalog.presets import DERIVED, PAPER, find_preset, resolve
+from editsuite.catalog.presets import DERIVED, PAPER, find_preset, preset_values, resolve
 from editsuite.contracts import (
     Editor,
     EditorInfo,
@@ -157,6 +157,8 @@ class Grid:
         preset = preset or find_preset(name, shape) or DERIVED
 
         swept = [key for key in self.sweep if _takes(schema, key)]
+        defaults = {key: field.default for key, field in schema.model_fields.items()}
+        usual = defaults | preset_values(name, schema, shape, preset)
         seen = []
         for point in product(*(self.sweep[key] for key in swept)):
             given = {**self.file, **self.args, **dict(zip(swept, point, strict=True))}
@@ -164,7 +166,7 @@ class Grid:
             hparams = resolve(name, schema, shape, preset, overrides)
             if (values := hparams.model_dump(mode="json")) not in seen:
                 seen.append(values)
-                overrides = {key: values[key] for key in overrides}
+                overrides = {k: values[k] for k in overrides if k not in usual or usual[k] != values[k]}
                 identity: dict[str, Any] = entry.id.model_dump() | {"name": name}
                 yield (
                     editor,

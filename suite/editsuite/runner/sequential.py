@@ -175,7 +175,7 @@ class Sequential(Loop):
         if not (cases := self._unscored(reached)):
             return
         applied = _applied(self.ledger.rows[SAMPLES][:reached])
-        size = 4 * self.engine.budget.cases_in_flight
+        size = 4 * self.engine.budget.cases_in_flight()
         with self.progress.bar(f"Scoring again after {applied:,} edits (cases)", len(cases)) as advance:
             for start in range(0, len(cases), size):
                 self.ledger.add(CHECKPOINTS, self._score(part := cases[start : start + size], applied, {}))
