@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from editsuite.runner.grid import run
     from editsuite.runner.repeat import repeat
     from editsuite.runner.reproduce import reproduce
+    from editsuite.tuning import tune
     from editsuite.validation import validate
 
 __all__ = [
@@ -35,6 +36,7 @@ __all__ = [
     "repeat",
     "reproduce",
     "run",
+    "tune",
     "validate",
 ]
 
@@ -49,6 +51,7 @@ _HOMES = {
     "repeat": "runner.repeat",
     "reproduce": "runner.reproduce",
     "run": "runner.grid",
+    "tune": "tuning",
     "validate": "validation",
 }
 

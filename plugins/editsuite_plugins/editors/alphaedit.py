@@ -14,6 +14,7 @@ from pydantic import PositiveFloat
 from torch import Tensor
 
 from editsuite.contracts import Edit, EditSuiteError, Group, State
+from editsuite.engine import Architecture, multiples
 from editsuite_plugins.editors.memit import SpreadingEditor, SpreadingHparams, woodbury
 
 
@@ -22,6 +23,9 @@ class AlphaEditHparams(SpreadingHparams):
     L2: PositiveFloat = 10
 
     unused = SpreadingHparams.unused | {"mom2_update_weight", "P_loc"}
+
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        return super().candidates(architecture) | {"L2": multiples(self.L2, 0.01, 0.1, 0.3, 3, 10)}
 
 
 class AlphaEdit(SpreadingEditor[AlphaEditHparams]):

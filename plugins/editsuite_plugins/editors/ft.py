@@ -16,6 +16,7 @@ from editsuite.engine import (
     MlpHparams,
     Overlay,
     fine_tune,
+    multiples,
     weight_of,
 )
 
@@ -34,6 +35,10 @@ class FtHparams(FineTuningHparams, MlpHparams):
     @classmethod
     def derive(cls, architecture: Architecture) -> dict[str, Any]:
         return {"layers": [architecture.depth // 3]}
+
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        bounds = multiples(self.norm_constraint or 1e-3, 0.1, 0.2, 0.5, 2, 5, 10)
+        return super().candidates(architecture) | {"norm_constraint": [*bounds, None]}
 
 
 class FT(Editor[FtHparams]):

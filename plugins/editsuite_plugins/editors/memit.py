@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from editsuite.contracts import Edit, Group, LowRank, Request
-from editsuite.engine import Architecture, Values, search_values, subject_keys, subject_states
+from editsuite.engine import Architecture, Values, multiples, search_values, subject_keys, subject_states
 from editsuite_plugins.editors.locating import LocatingEditor, LocatingHparams
 
 
@@ -100,6 +100,10 @@ class MemitHparams(SpreadingHparams):
     def derive(cls, architecture: Architecture) -> dict[str, Any]:
         # A key's own weight in the solve, k^T C^-1 k, is about the MLP's width.
         return super().derive(architecture) | {"mom2_update_weight": architecture.mlp_width * 2 // 3}
+
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        weights = multiples(self.mom2_update_weight, 0.1, 0.25, 0.5, 2, 4)
+        return super().candidates(architecture) | {"mom2_update_weight": weights}
 
 
 class MEMIT(SpreadingEditor[MemitHparams]):

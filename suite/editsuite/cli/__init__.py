@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from editsuite.cli import analyze, edit, export, listing, publish, repeat, reproduce, run, validate
+from editsuite.cli import analyze, edit, export, listing, publish, repeat, reproduce, run, tune, validate
 from editsuite.contracts import EditSuiteError
 from editsuite.runner.launching import LeftToLeader
 
@@ -21,7 +21,7 @@ def _terminate(*_: object) -> None:
 
 
 def _kept(ctx: click.Context) -> str:
-    resumable = ctx.invoked_subcommand in ("run", "reproduce", "repeat")
+    resumable = ctx.invoked_subcommand in ("run", "reproduce", "repeat", "tune")
     return " Finished cases are kept, and the same command resumes." if resumable else ""
 
 
@@ -60,6 +60,7 @@ for command in (
     reproduce.reproduce,
     repeat.repeat,
     analyze.analyze,
+    tune.tune,
     edit.edit,
     export.export,
     validate.validate,

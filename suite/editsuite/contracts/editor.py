@@ -62,6 +62,10 @@ class Hparams(BaseModel):
     def check(self, architecture: Architecture) -> None:
         """Raises `EditSuiteError` if the settings do not fit the model. Runs before its weights load."""
 
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        """For `tune`: the values to try for each setting, in order, with the present one among them."""
+        return {}
+
     def operations(self, architecture: Architecture, requests: int) -> float:
         """Roughly the arithmetic of editing so many short requests, for an estimate of the time."""
         return 0

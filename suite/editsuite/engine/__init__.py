@@ -11,7 +11,7 @@ from editsuite.engine.merging import merge
 from editsuite.engine.overlay import Overlay, Term
 from editsuite.engine.progress import Progress
 from editsuite.engine.saved_edit import SavedEdit
-from editsuite.engine.settings import LayerHparams, MlpHparams, listed
+from editsuite.engine.settings import LayerHparams, MlpHparams, listed, multiples
 from editsuite.engine.templates import context_templates
 from editsuite.engine.value_search import Values, ValueSearchHparams, search_values
 from editsuite.engine.working_copy import WorkingCopy
@@ -39,6 +39,7 @@ __all__ = [
     "fine_tune",
     "listed",
     "merge",
+    "multiples",
     "search_values",
     "subject_keys",
     "subject_states",

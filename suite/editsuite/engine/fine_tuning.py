@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
@@ -14,7 +14,7 @@ from editsuite.engine.architecture import Architecture
 from editsuite.engine.engine import Engine
 from editsuite.engine.overlay import Overlay
 from editsuite.engine.replay import Line, Replay
-from editsuite.engine.settings import LayerHparams
+from editsuite.engine.settings import LayerHparams, multiples
 
 Objective = Literal["target_new", "prompt_last"]
 
@@ -26,6 +26,11 @@ class FineTuningHparams(LayerHparams):
     """An update of several requests takes a step for every so many."""
     lr: PositiveFloat = 5e-4
     weight_decay: NonNegativeFloat = 0
+
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        return super().candidates(architecture) | {
+            "lr": multiples(self.lr, 0.01, 0.02, 0.04, 0.1, 0.2, 0.4, 2)
+        }
 
     def operations(self, architecture: Architecture, requests: int) -> float:
         blocks = architecture.depth - min(self.layers, default=0)

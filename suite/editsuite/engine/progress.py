@@ -46,7 +46,7 @@ class Progress:
             self.seconds[phase] += elapsed
 
     @contextmanager
-    def bar(self, description: str, total: int | None) -> Iterator[Advance]:
+    def bar(self, description: str, total: int | None, summary: bool = True) -> Iterator[Advance]:
         """Yields a function to call with each amount done. A bar inside another leaves no line behind."""
         outermost = not self._bars.tasks
         task_id = self._bars.add_task(description, total=total)
@@ -68,5 +68,5 @@ class Progress:
             if outermost and self._animated:
                 stack.enter_context(self._bars)
             yield advance
-        if outermost:
+        if outermost and summary:
             self.say(f"{description}: {task.completed:,.0f} in {task.elapsed:.0f} s", "dim")

@@ -11,6 +11,11 @@ listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) 
 """Lets `layers=4` stand for `layers=[4]`."""
 
 
+def multiples(value: float, *factors: float) -> list[float]:
+    """For `Hparams.candidates`: the value and these multiples of it, rounded, in order."""
+    return sorted({value, *(float(f"{value * factor:.2g}") for factor in factors)})
+
+
 def _ascending(layers: Any) -> Any:
     if list(layers) != sorted(set(layers)):
         raise ValueError("give each layer once, in ascending order")
@@ -42,6 +47,12 @@ class LayerHparams(Hparams):
 class MlpHparams(LayerHparams):
     rewrite_module_tmp: str | None = None
     """Found from the model. A file may name it, as long as it names the MLP's output projection."""
+
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        """As many layers, moved through the lower two thirds of the model."""
+        top = max(2 * architecture.depth // 3, self.layers[-1] + 1)
+        shifts = range(-self.layers[0], top - self.layers[-1])
+        return super().candidates(architecture) | {"layers": [[x + s for x in self.layers] for s in shifts]}
 
     def check(self, architecture: Architecture) -> None:
         super().check(architecture)

@@ -7,18 +7,19 @@ at once, and each step runs only the tokens from the subject on, through only th
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from math import log
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 from torch import Tensor
 
 from editsuite.contracts import Edit, Request, digest
+from editsuite.engine.architecture import Architecture
 from editsuite.engine.engine import Engine
 from editsuite.engine.keys import Site, subject_states
 from editsuite.engine.overlay import Overlay
 from editsuite.engine.replay import Line, Replay, Stage
-from editsuite.engine.settings import MlpHparams
+from editsuite.engine.settings import MlpHparams, multiples
 
 GOOD_ENOUGH = 0.05
 _DECISIVE = {"v_num_grad_steps", "v_lr", "v_weight_decay", "clamp_norm_factor", "kl_factor"}
@@ -41,6 +42,12 @@ class ValueSearchHparams(MlpHparams):
         if templates is not None and (templates[:1] != ["{}"] or not all("{}" in t for t in templates)):
             raise ValueError('the first template must be "{}", and each must hold a {}')
         return templates
+
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        return super().candidates(architecture) | {
+            "v_lr": multiples(self.v_lr, 0.2, 0.4, 2, 4, 10),
+            "clamp_norm_factor": multiples(self.clamp_norm_factor, 0.25, 0.5, 2, 4),
+        }
 
 
 @dataclass(frozen=True)

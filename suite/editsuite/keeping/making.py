@@ -4,17 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from math import exp
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from editsuite.contracts import Case, Edit, EditSuiteError, Generate, Group, InPlace, Request, Score
-from editsuite.engine import Engine, ModelSource, Progress, SavedEdit
+from editsuite.engine import Engine, Progress, SavedEdit
 from editsuite.engine.saved_edit import FILE, Origin
 from editsuite.keeping.difference import as_deltas
-from editsuite.runner.arguments import Settings, settings
+from editsuite.runner.arguments import Settings
+from editsuite.runner.execution import model_source
 from editsuite.runner.grid import checked_output
 from editsuite.runner.plan import Grid
 from editsuite.runner.workload import Workload, load_workloads
@@ -99,9 +100,7 @@ def edit(
         raise EditSuiteError("Give either --prompt and --target_new, or --task with any --limit.")
 
     grid = Grid(workloads, editor, hparams, editor_args, seed=seed)
-    named = fspath(model) if isinstance(model, PathLike) else model
-    args = settings("--model_args", model_args)
-    source = ModelSource(named, args, device, tokenizer, apply_chat_template, system_instruction)
+    source = model_source(model, model_args, device, tokenizer, apply_chat_template, system_instruction)
     job, *others = grid.jobs(source)
     if others:
         raise EditSuiteError("An edit is made by one editor, of one task.")

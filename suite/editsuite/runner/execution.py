@@ -2,12 +2,16 @@
 
 import gc
 from collections.abc import Callable, Sequence
+from os import PathLike, fspath
 from pathlib import Path
+
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from editsuite.analysis import Results, analyze_runs
 from editsuite.contracts import EditSuiteError, Run, RunConfig
-from editsuite.engine import ModelSource, Progress
+from editsuite.engine import Engine, ModelSource, Progress
 from editsuite.engine.team import Team, launched_team
+from editsuite.runner.arguments import Settings, settings
 from editsuite.runner.independent import Independent
 from editsuite.runner.loop import Loop
 from editsuite.runner.plan import Job
@@ -18,6 +22,19 @@ def launch(quiet: bool) -> tuple[Team, Progress]:
     """Of several processes, only the leader speaks."""
     team = launched_team()
     return team, Progress(quiet or not team.leads)
+
+
+def model_source(
+    model: str | PathLike[str] | PreTrainedModel,
+    model_args: Settings,
+    device: str | None,
+    tokenizer: PreTrainedTokenizerBase | None = None,
+    apply_chat_template: bool = False,
+    system_instruction: str | None = None,
+) -> ModelSource:
+    named = fspath(model) if isinstance(model, PathLike) else model
+    args = settings("--model_args", model_args)
+    return ModelSource(named, args, device, tokenizer, apply_chat_template, system_instruction)
 
 
 def execute(
@@ -46,13 +63,24 @@ def execute(
                 raise
             skip(source.name, error)
             continue
-        for job in jobs:
-            progress.say(f"{source.name} | {job.headline}", "bold")
-            protocol = Sequential if job.protocol.sequential else Independent
-            finished.append(
-                _finish(protocol(engine, job, source.info(engine), output_path, batch_size), check)
-            )
+        finished += execute_on(engine, source, jobs, output_path, batch_size, check)
         del engine
+    return finished
+
+
+def execute_on(
+    engine: Engine,
+    source: ModelSource,
+    jobs: Sequence[Job],
+    output_path: Path,
+    batch_size: int | None,
+    check: Callable[[RunConfig], None] = lambda config: None,
+) -> list[Results]:
+    finished = []
+    for job in jobs:
+        engine.progress.say(f"{source.name} | {job.headline}", "bold")
+        protocol = Sequential if job.protocol.sequential else Independent
+        finished.append(_finish(protocol(engine, job, source.info(engine), output_path, batch_size), check))
     return finished
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from editsuite.contracts import EditSuiteError, digest
-from editsuite.runner.arguments import Names, Settings, names, settings
+from editsuite.runner.arguments import Names, Settings, names
 from editsuite.runner.launching import as_a_team
 from editsuite.runner.plan import Grid
 from editsuite.runner.protocol import Protocol
@@ -62,15 +62,14 @@ def run(
     grid = Grid(workloads, editor, hparams, editor_args, sweep, seed, protocol)
 
     # Only now, so that a mistyped name does not wait seconds for torch.
-    from editsuite.engine import ModelSource
-    from editsuite.runner.execution import announce, combine, execute, launch
+    from editsuite.runner.execution import announce, combine, execute, launch, model_source
 
     models: Sequence[Any] = (
         names("--model", model) if isinstance(model, str | os.PathLike | list | tuple) else [model]
     )
-    args = settings("--model_args", model_args)
     sources = [
-        ModelSource(m, args, device, tokenizer, apply_chat_template, system_instruction) for m in models
+        model_source(m, model_args, device, tokenizer, apply_chat_template, system_instruction)
+        for m in models
     ]
     plans = [(source, grid.jobs(source)) for source in sources]
 

@@ -8,8 +8,8 @@ from editsuite.catalog.presets import PAPER, paper_grid
 from editsuite.contracts import EditSuiteError
 from editsuite.engine import ModelSource, Progress
 from editsuite.engine.products import product_rate
-from editsuite.runner.arguments import Names, Settings, names, settings
-from editsuite.runner.execution import announce, combine, execute, launch
+from editsuite.runner.arguments import Names, Settings, names
+from editsuite.runner.execution import announce, combine, execute, launch, model_source
 from editsuite.runner.grid import checked_output
 from editsuite.runner.launching import as_a_team
 from editsuite.runner.plan import Grid, Job
@@ -56,7 +56,7 @@ def reproduce(
     plans = []
     for name in names("--model", model or paper["models"]):
         try:
-            source = ModelSource(name, settings("--model_args", model_args), device)
+            source = model_source(name, model_args, device)
         except EditSuiteError as error:
             skip(name, error)
         else:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -31,6 +31,15 @@ class Workload:
         """Cases that come from no task, and are not scored."""
         info = TaskInfo(name="", digest=_digest(cases), cases=len(cases))
         return cls(Task(task="edit", metric_list=[]), info, cases, [])
+
+    def narrowed(self, cases: Sequence[Case]) -> Self:
+        info = self.info.model_copy(update={"digest": _digest(cases), "cases": len(cases)})
+        return replace(self, info=info, cases=cases)
+
+    def first(self, count: int) -> Self:
+        """What `--limit` gives."""
+        part = self.narrowed(self.cases[:count])
+        return replace(part, info=part.info.model_copy(update={"limit": count}))
 
     def check(self, tokenizer: Tokenizer, needs_subject: bool) -> None:
         """Names the cases that this model cannot read or these editors cannot edit."""

@@ -1,0 +1,45 @@
+"""What tuning aims for, and how far a trial falls short of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from editsuite import registry
+from editsuite.contracts import Case, EditSuiteError
+
+Scores = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Goal:
+    score: str
+    """A metric, and its column."""
+    value: float
+    """The least that the score may be or, if negative, how far it may fall from the unedited model's."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.value, float) or not 0 < abs(self.value) < 1:
+            raise EditSuiteError(
+                f"--goals: {self.score} takes a share such as 0.95, or the most that it may fall, such as "
+                f"-0.05; not {self.value!r}."
+            )
+        columns = registry.find("metric", self.score).load().columns
+        if not any(column.name == self.score and column.higher_is_better for column in columns):
+            raise EditSuiteError(f"--goals: {self.score} is not a score of which more is better.")
+
+    def applies_to(self, case: Case) -> bool:
+        return any(registry.find("metric", self.score).load()().queries(case))
+
+    def least(self, unedited: Scores) -> float:
+        return self.value if self.value > 0 else unedited[self.score] + self.value
+
+    def spent(self, scores: Scores, unedited: Scores) -> float:
+        """The share of the allowed loss: 0 for a perfect or untouched score, and 1 just at the goal."""
+        ideal = 1 if self.value > 0 else unedited[self.score]
+        return max(ideal - scores[self.score], 0) / (ideal - self.least(unedited))
+
+
+def loss(goals: Sequence[Goal], scores: Scores, unedited: Scores) -> float:
+    """The worst goal decides, so that no score is bought with another. The mean breaks ties."""
+    spent = [goal.spent(scores, unedited) for goal in goals]
+    return max(spent) + fmean(spent) / 10
