@@ -5,6 +5,7 @@ The distributions come from scipy.special, since importing scipy.stats takes lon
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,16 @@ from editsuite_plugins.analyzers.clusters import Array, Clustered
 from editsuite_plugins.analyzers.units import Undefined
 
 ALPHA = 0.05
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Effect(Interval):
     p: float
+
+
+def point(cell: Interval | T) -> float | T:
+    return cell.value if isinstance(cell, Interval) else cell
 
 
 def mean(cases: pd.DataFrame, column: str) -> Effect:

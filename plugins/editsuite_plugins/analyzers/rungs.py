@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from editsuite.contracts import Cell, Interval
+from editsuite_plugins.analyzers.estimators import point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,7 +20,7 @@ def draw_rungs(
         height = rung + 0.35 * secondary
         if isinstance(cell, Interval):
             axes.hlines(height, cell.low, cell.high, colour, linewidth=1)
-        if isinstance(value := cell.value if isinstance(cell, Interval) else cell, float):
+        if isinstance(value := point(cell), float):
             face = "white" if secondary else colour
             axes.plot(value, height, "o", color=colour, markerfacecolor=face, markersize=3.5)
     axes.axvline(0, color="grey", linewidth=0.5, zorder=0)

@@ -42,7 +42,3 @@ def side_by_side(units: Sequence[Unit]) -> tuple[dict[str, Series], list[Skip]]:
         if not reasons:
             series[score] = list(measured.values())
     return series, skipped
-
-
-def point(estimate: Interval | float) -> float:
-    return estimate.value if isinstance(estimate, Interval) else estimate

@@ -5,8 +5,9 @@ from dataclasses import replace
 from statistics import fmean, stdev
 
 from editsuite.contracts import Analysis, Analyzer, LabelledRun, Row, Skip, Table, format_cell
+from editsuite_plugins.analyzers.estimators import point
 from editsuite_plugins.analyzers.family import where
-from editsuite_plugins.analyzers.scores import CORRELATION, CORRELATION_NOTE, point, side_by_side
+from editsuite_plugins.analyzers.scores import CORRELATION, CORRELATION_NOTE, side_by_side
 from editsuite_plugins.analyzers.units import Unit, after_edit, succeeded
 
 UNITS_SPELT_OUT = 4

@@ -19,9 +19,8 @@ from editsuite.contracts import (
     Table,
     format_cell,
 )
-from editsuite_plugins.analyzers.estimators import mean_or_bare
+from editsuite_plugins.analyzers.estimators import mean_or_bare, point
 from editsuite_plugins.analyzers.panels import grid
-from editsuite_plugins.analyzers.scores import point
 from editsuite_plugins.analyzers.units import grouped
 
 if TYPE_CHECKING:
@@ -140,7 +139,7 @@ def _findings(run: LabelledRun, name: str, curve: Curve, scores: Sequence[str]) 
 
 
 def _brief(cell: Cell) -> str:
-    return format_cell(cell.value if isinstance(cell, Interval) else cell)
+    return format_cell(point(cell))
 
 
 def _figure(curves: Mapping[LabelledRun, Curve], scores: Sequence[str], named: bool) -> Figure:

@@ -20,8 +20,9 @@ from editsuite.contracts import (
     digest,
     format_cell,
 )
+from editsuite_plugins.analyzers.estimators import point
 from editsuite_plugins.analyzers.panels import grid
-from editsuite_plugins.analyzers.scores import CORRELATION, CORRELATION_NOTE, Series, point, side_by_side
+from editsuite_plugins.analyzers.scores import CORRELATION, CORRELATION_NOTE, Series, side_by_side
 from editsuite_plugins.analyzers.units import Unit, after_edit, grouped
 
 if TYPE_CHECKING:

@@ -17,9 +17,13 @@ def is_projection(module: nn.Module) -> bool:
 
 
 def weight_of(projection: nn.Module) -> Tensor:
-    """A view of the weight as [in, out]. GPT-2 stores it that way and everyone else transposed."""
-    weight = projection.get_parameter("weight").detach()
-    return weight if isinstance(projection, Conv1D) else weight.T
+    """A view of the weight as [in, out]."""
+    return in_by_out(projection.get_parameter("weight").detach(), projection)
+
+
+def in_by_out(stored: Tensor, projection: nn.Module) -> Tensor:
+    """GPT-2 stores a weight as [in, out], and everyone else transposed."""
+    return stored if isinstance(projection, Conv1D) else stored.T
 
 
 def _max_positions(config: PreTrainedConfig) -> int:

@@ -26,7 +26,7 @@ from editsuite.contracts import (
 from editsuite.engine.architecture import Architecture
 from editsuite.engine.chat import Chat
 from editsuite.engine.devices import around_one_device
-from editsuite.engine.generation import Draft, generate, unbroken
+from editsuite.engine.generation import BROKEN, NOT_FINITE, Draft, generate
 from editsuite.engine.in_place import Snapshot, StockModel
 from editsuite.engine.memory import Budget, keep_freed_memory
 from editsuite.engine.network import Network
@@ -192,10 +192,8 @@ class Engine:
         return Draft(ids, length, query.seed, edit)
 
     def _text(self, query: Generate, draft: Draft, written: list[int]) -> Answer:
-        try:
-            unbroken(written)
-        except EditSuiteError as error:
-            return error
+        if BROKEN in written:
+            return EditSuiteError(NOT_FINITE)
         if not query.fixed_length:
             written = list(takewhile(lambda token: token not in self._ends, written))
         # Decoded with the prompt, since SentencePiece drops the space at the start of a text.

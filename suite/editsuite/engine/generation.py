@@ -16,6 +16,7 @@ from editsuite.engine.packing import Layout, Memory, Pack, Row, gather, padded
 from editsuite.engine.scoring import Readout
 
 _WINDOWS = 2**22
+NOT_FINITE = "the logits to generate from are not finite"
 BROKEN = -1
 """Stands for the tokens of a row whose logits were not finite. Sampling would make text of NaNs too."""
 
@@ -71,7 +72,7 @@ def generate(
 
 def unbroken(tokens: list[int]) -> list[int]:
     if BROKEN in tokens:
-        raise EditSuiteError("the logits to generate from are not finite")
+        raise EditSuiteError(NOT_FINITE)
     return tokens
 
 

@@ -1,7 +1,7 @@
 """An edit written into a stock model's weights."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import torch
 from torch import Tensor, nn
@@ -67,27 +67,26 @@ def merge(edit: Edit, model: nn.Module) -> None:
             target.copy_(target + _change(delta))
 
 
-def merge_into_copies(edit: Edit, model: nn.Module, originals: nn.Module) -> None:
-    """Gives `model` weights of its own where the edit lies: those of `originals`, plus the edit."""
-    for name in _modules(edit):
-        for key, original in originals.get_submodule(name)._parameters.items():
-            copy = (
-                None if original is None else nn.Parameter(original.detach().clone(), original.requires_grad)
-            )
-            setattr(model.get_submodule(name), key, copy)
-    merge(edit, model)
+def merge_into_copies(edit: Edit, model: nn.Module, originals: nn.Module) -> ExitStack:
+    """Gives `model` weights of its own where the edit lies: those of `originals`, plus the edit.
+
+    A fault undoes that, and so does closing the stack that is returned.
+    """
+    with ExitStack() as undo:
+        for name in _modules(edit):
+            parameters = model.get_submodule(name)._parameters
+            undo.callback(parameters.update, dict(parameters))
+            for key, x in originals.get_submodule(name)._parameters.items():
+                parameters[key] = None if x is None else nn.Parameter(x.detach().clone(), x.requires_grad)
+        merge(edit, model)
+        return undo.pop_all()
 
 
 @contextmanager
 def merged(edit: Edit, model: nn.Module) -> Iterator[None]:
     """The model gets its very own parameters back, since subtracting the edit would leave rounding errors."""
-    kept = {name: dict(model.get_submodule(name)._parameters) for name in _modules(edit)}
-    try:
-        merge_into_copies(edit, model, model)
+    with merge_into_copies(edit, model, model):
         yield
-    finally:
-        for name, parameters in kept.items():
-            model.get_submodule(name)._parameters.update(parameters)
 
 
 def _modules(edit: Edit) -> list[str]:

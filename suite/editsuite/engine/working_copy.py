@@ -47,16 +47,10 @@ class WorkingCopy(Engine):
             raise EditSuiteError("an Edit cannot follow an InPlace in one sequence")
         check_fits(edit, self.architecture)
         total = Edit(summed([*self.total.deltas, *edit.deltas], self.device), edit.prefix)
-        check_finite(total)
         names = {delta.module for delta in edit.deltas}
         touched = Edit(tuple(delta for delta in total.deltas if delta.module in names))
-        before = {name: dict(self.model.get_submodule(name)._parameters) for name in names}
-        try:
-            merge_into_copies(touched, self.model, self._origin.model)
-        except BaseException:
-            for name, parameters in before.items():
-                self.model.get_submodule(name)._parameters.update(parameters)
-            raise
+        check_finite(touched)
+        merge_into_copies(touched, self.model, self._origin.model)
         self.total = total
         for name in names:
             self.network.replace(name, self.model.get_submodule(name))

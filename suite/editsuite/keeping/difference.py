@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from editsuite.contracts import Bias, Delta, Dense, Edit, EditSuiteError, InPlace, Request
 from editsuite.engine import Engine
+from editsuite.engine.architecture import in_by_out
 from editsuite.engine.in_place import Snapshot, StockModel
 from editsuite.engine.merging import check_finite, merged
 from editsuite.engine.network import view_of
@@ -47,8 +48,7 @@ def _differences(before: Mapping[str, Tensor], model: nn.Module, engine: Engine)
         if part == "bias":
             deltas.append(Bias(module, change))
         else:
-            transposed = isinstance(engine.model.get_submodule(module), nn.Linear)
-            deltas.append(Dense(module, change.T if transposed else change))
+            deltas.append(Dense(module, in_by_out(change, engine.model.get_submodule(module))))
     return tuple(deltas)
 
 

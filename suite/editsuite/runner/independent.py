@@ -13,6 +13,9 @@ from editsuite.runner.rows import Row
 
 
 class Independent(Loop):
+    _only_edit: Edit | InPlace | None = None
+    """Kept for lm-eval, which needs the run to be one update."""
+
     def resume(self) -> Sequence[Cases]:
         """Keeps the updates whose cases all succeeded."""
         ok = {row["case_id"]: row for row in self.ledger.rows[SAMPLES] if row["status"] == "ok"}
@@ -57,7 +60,8 @@ class Independent(Loop):
             with self.progress.timed("edit"):
                 edits = self.editor.edit([Group.of(update, self.config.seed) for update in batch])
             made = list(zip(edits, batch, strict=True))
-            latest[:] = edits[:1] if self.job.protocol.abilities else ()
+            if self.job.protocol.abilities:
+                self._only_edit = edits[0]
             notes = {key: value for pair in made for key, value in notes_by_case(*pair).items()}
             return self.examiner.rows([(edit, wanted(update)) for edit, update in made], notes)
 
@@ -67,12 +71,11 @@ class Independent(Loop):
 
         start = 0
         done: list[Row] = []
-        latest: list[Edit | InPlace] = []
         while start < len(updates):
             count, rows = self.engine.budget.retrying(next_batch)
             start, done = start + count, done + rows
-        if (abilities := self.job.protocol.abilities) and latest and self.engine.team.leads:
-            self._measure_abilities(abilities, latest[0])
+        if (abilities := self.job.protocol.abilities) and self._only_edit and self.engine.team.leads:
+            self._measure_abilities(abilities, self._only_edit)
         return done
 
     def _together(self, update: Cases) -> list[Row]:
