@@ -1,5 +1,5 @@
 import json
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -7,6 +7,7 @@ import pytest
 import editsuite
 import tiny
 from editsuite import EditSuiteError, registry
+from editsuite.results import load_runs
 from editsuite.tuning import budget
 from editsuite.tuning.goals import Goal, loss
 from editsuite.tuning.search import proposals
@@ -68,7 +69,7 @@ def write_facts(subjects):
             "prompt": f"{subject} is in",
             "subject": subject,
             "target_new": "Oslo",
-            "target_true": "Lima",
+            "target_true": "Paris",
             "paraphrase_prompts": [f"{subject} lies in"],
             "neighborhood_prompts": [f"X{number} is in"],
         }
@@ -87,8 +88,7 @@ def no_analyzers(monkeypatch):
 
 @pytest.fixture
 def tune(model_folder):
-    # The last two facts repeat held-out subjects.
-    facts = write_facts([*(f"S{number}" for number in range(38)), "S0", "s1"])
+    facts = write_facts(f"{letter}{number}" for letter in "Ss" for number in range(20))  # each subject twice
     defaults = {"task": facts, "model": model_folder, "output_path": "tuned", "quiet": True}
     return lambda **options: editsuite.tune(**defaults | options)
 
@@ -108,14 +108,13 @@ def seen():
 def test_it_finds_the_best_and_reports_on_subjects_that_it_never_tried(dial):
     tuned = dial()
     assert tuned.hparams == {"strength": 3, "other": "kept"}
-    assert sorted(tuned.trials["strength"]) == [1, 2, 3, 4]  # 5 cannot run, which stops nothing
+    assert tuned.trials.sort_values("strength")["error"].fillna("").tolist() == ["", "", "", "", "too strong"]
     assert [(v.met, v.least, v.start.mean, v.tuned.mean, v.tuned.n) for v in tuned.verdicts] == [
         (True, 0.9, 0, 1, 20),
         (True, 0.95, 1, 1, 20),
     ]
-    tried, reported = ({subject for _, subject in part} for part in (seen()[:-40], seen()[-40:]))
-    assert reported == {f"S{number}" for number in range(20)}
-    assert tried == {f"S{number}" for number in range(20, 38)}
+    tried, reported = ({subject[1:] for _, subject in part} for part in (seen()[:-40], seen()[-40:]))
+    assert (len(tried), len(reported), tried & reported) == (10, 10, set())
 
 
 def test_a_missed_goal_is_said(dial):
@@ -124,7 +123,11 @@ def test_a_missed_goal_is_said(dial):
 
 
 def test_settings_gain_nothing_from_cases_that_fail(dial):
-    trials = dial(sweep="strength=6,3").trials.set_index("strength")
+    tuned = dial(sweep="strength=6,2,2", goals="took=0.9")
+    assert (tuned.hparams["strength"], len(tuned.trials)) == (6, 2)
+    assert (tuned.verdicts[0].tuned.mean, tuned.verdicts[0].met) == (1, False)
+    assert "cases failed) MISSES" in str(tuned)
+    trials = tuned.trials.set_index("strength")
     assert trials.loc[6, "failed"] > 0
     assert trials.loc[6, "took"] == pytest.approx(1 - trials.loc[6, "failed"] / trials.loc[6, "cases"])
 
@@ -141,25 +144,36 @@ def test_a_preset_is_never_overwritten_and_stored_trials_are_not_made_again(dial
 
 def test_the_search_stops_when_the_time_is_up(dial, monkeypatch):
     monkeypatch.setattr(budget.TimeBudget, "spent", property(lambda self: len(seen())))
-    assert len(dial(minutes=0.25).trials) == 1
+    assert len(dial(minutes=0.25).trials) == 2
 
 
-def test_the_preset_gives_the_held_out_run(cli, tune, model_folder):
-    fixed = "v_num_grad_steps=3,v_lr=0.2,clamp_norm_factor=2,mom2_adjustment=false"
-    task = ("--task", "many.jsonl", "--editor", "rome", "--model", model_folder)
-    said = cli("tune", *task, "--editor_args", fixed, "--output_path", "tuned").output
+def test_one_trial_is_no_search(dial):
+    with pytest.raises(EditSuiteError, match=r"Only the starting settings could run.*too strong"):
+        dial(sweep="strength=1,5")
+    assert not Path("tuned/hparams.yaml").exists()
+
+
+def test_the_preset_gives_the_winners_scores(cli, tune, model_folder):
+    fixed = "v_num_grad_steps=8,v_lr=5,layers=0,context_templates=['{}'],mom2_adjustment=false"
+    Path("wild.yaml").write_text("clamp_norm_factor: 9")  # at that rate, it wrecks the tiny model
+    options = ("--task", "many.jsonl", "--editor", "rome", "--model", model_folder)
+    search = ("--hparams=wild.yaml", "--sweep=clamp_norm_factor=0.001,9", "--goals=efficacy_score=0.9")
+    said = cli("tune", *options, *search, "--editor_args", fixed, "--output_path", "tuned").output
     assert "after 2 trials. On 20 held-out cases" in said
-    goals = "efficacy_score,paraphrase_score,neighborhood_score"
-    cli("run", *task, "--hparams", "tuned/hparams.yaml", "--limit", 20, "--metrics", goals)
-    [again] = Path("results").glob("*/*/*/samples.jsonl")
-    assert Path("tuned/held_out", again.relative_to("results")).read_text() == again.read_text()
+    cli("run", *options, "--hparams", "tuned/hparams.yaml")
+    [again] = load_runs(["results"])
+    by_clamp = {r.config.editor.hparams.get("clamp_norm_factor"): r for r in load_runs(["tuned/held_out"])}
+    winner = by_clamp[0.001]
+    expected, found = (run.samples.set_index("case_id")["efficacy_magnitude"] for run in (winner, again))
+    assert again.config.editor.hparams == winner.config.editor.hparams
+    assert found[expected.index].tolist() == pytest.approx(expected.tolist(), abs=1e-4)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"minutes": 0}, "--minutes takes a number above 0"),
-        ({"goals": "efficacy_score=95"}, "takes a share such as 0.95"),
+        ({"goals": "efficacy_score=95"}, "takes a share below 1"),
         ({"goals": "efficacy=0.5"}, "not a score of which more is better"),
         ({"goals": "portability=0.5"}, "lack what portability needs"),
         ({"editor": "rome,ft"}, "one editor"),
@@ -178,8 +192,8 @@ def test_bad_input_is_refused_before_the_weights_load(tune, monkeypatch, options
 def test_too_few_cases_or_minutes_are_refused(tune):
     with pytest.raises(EditSuiteError, match="needs --minutes 1 at the very least"):
         tune(editor="ft", minutes=1e-4)
-    with pytest.raises(EditSuiteError, match="have 20 and 0"):
-        tune(editor="rome", task=write_facts([f"S{number % 20}" for number in range(40)]))
+    with pytest.raises(EditSuiteError, match="gives 15 and 15"):
+        tune(editor="rome", task=write_facts(f"S{number}" for number in range(30)))
 
 
 @pytest.mark.parametrize("name", ["ft", "lora", "rome", "r_rome", "memit", "alphaedit"])
@@ -202,14 +216,14 @@ def test_meeting_every_goal_beats_excelling_at_some():
     )
     balanced, lopsided = (
         loss(goals, {"efficacy_score": efficacy, "neighborhood_score": neighbours}, unedited)
-        for efficacy, neighbours in ((0.96, 0.76), (1, 0.74))
+        for efficacy, neighbours in ((0.9501, 0.7501), (1, 0.749))
     )
     assert balanced < lopsided
 
 
 def test_the_search_closes_in_on_a_minimum_without_repeating_itself():
     places, candidates = [], {"x": list(range(20)), "y": list(range(20))}
-    for proposal in islice(proposals(candidates, {"x": 2, "y": 3}, 8, seed=0), 14):
+    for proposal in islice(proposals(candidates, {"x": 2, "y": 3}, seed=0), 14):
         places.append(tuple(proposal.settings.values()))
         proposal.promising(abs(places[-1][0] - 13) + abs(places[-1][1] - 8), 8)
     assert places[0] == (2, 3)
@@ -218,12 +232,8 @@ def test_the_search_closes_in_on_a_minimum_without_repeating_itself():
 
 
 def test_time_goes_to_more_cases_and_a_third_is_kept_for_the_report(monkeypatch):
-    monkeypatch.setattr(budget.TimeBudget, "spent", 0)
-    slow, quick = (budget.TimeBudget(1200, 500, seconds) for seconds in (5, 0.5))
-    assert (slow.cases_per_trial(500), quick.cases_per_trial(500), quick.cases_per_trial(50)) == (16, 128, 50)
-    for spent in count():
-        monkeypatch.setattr(budget.TimeBudget, "spent", spent + 1)
-        if not slow.allows_trial(16):
-            break
-    assert spent + 16 * 5 == 800
-    assert slow.cases_held_out(runs=2) == 47
+    time = budget.TimeBudget(1200, 500)
+    assert [time.cases_per_trial(*given) for given in ((5, 500), (0.5, 500), (0.5, 50))] == [16, 128, 50]
+    monkeypatch.setattr(budget.TimeBudget, "spent", 700)
+    assert [time.allows(seconds, pace=5) for seconds in (40, 41)] == [True, False]
+    assert [time.cases_held_out(pace) for pace in (0.1, 10, 100)] == [500, 44, 16]

@@ -24,6 +24,12 @@ class LocatingHparams(ValueSearchHparams, CovarianceHparams):
         if self.mom2_adjustment:
             covariance_source(self.corpus(architecture), self.layers, architecture)
 
+    def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
+        found = super().candidates(architecture)
+        if self.mom2_adjustment and self.corpus(architecture).kind == "npz":
+            del found["layers"]  # the files are for these layers
+        return found
+
     def operations(self, architecture: Architecture, requests: int) -> float:
         sampled = 1 + sum(count for _, count in self.context_template_length_params)
         rows = len(self.context_templates) if self.context_templates else sampled

@@ -23,6 +23,9 @@ from editsuite.contracts.metric import Column, Metric
 from editsuite.contracts.plugin import Plugin, PluginId
 from editsuite.contracts.queries import Answer, Answers, Divergence, Generate, Query, Read, Score, Scored
 from editsuite.contracts.run import (
+    AT_END,
+    EDITS_APPLIED,
+    WEIGHT_CHANGE,
     Ability,
     Aggregate,
     EditorInfo,
@@ -37,6 +40,9 @@ from editsuite.contracts.task import Task
 from editsuite.contracts.yaml_text import read_yaml
 
 __all__ = [
+    "AT_END",
+    "EDITS_APPLIED",
+    "WEIGHT_CHANGE",
     "Ability",
     "Aggregate",
     "Analysis",

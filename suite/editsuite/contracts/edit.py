@@ -48,6 +48,10 @@ class Edit:
     notes: tuple[Mapping[str, float], ...] = ()
     """For each request, figures about its editing. They become columns of the samples."""
 
+    @property
+    def empty(self) -> bool:
+        return not (self.deltas or self.prefix)
+
     def prefix_for(self, prompt: str) -> str:
         return self.prefix if isinstance(self.prefix, str) else self.prefix(prompt)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT_VERSION = 1
+EDITS_APPLIED, WEIGHT_CHANGE, AT_END = "edits_applied", "weight_change", "_at_end"  # a sequence's columns
 
 
 class ModelInfo(BaseModel, frozen=True):

@@ -14,7 +14,7 @@ from editsuite.contracts import Case, Edit, EditSuiteError, Generate, Group, InP
 from editsuite.engine import Engine, Progress, SavedEdit
 from editsuite.engine.saved_edit import FILE, Origin
 from editsuite.keeping.difference import as_deltas
-from editsuite.runner.arguments import Settings
+from editsuite.runner.arguments import DEFAULT_MODEL, Settings
 from editsuite.runner.execution import model_source
 from editsuite.runner.grid import checked_output
 from editsuite.runner.plan import Grid
@@ -64,7 +64,7 @@ class MadeEdit(SavedEdit):
 
 def edit(
     editor: str,
-    model: str | PathLike[str] | PreTrainedModel = "openai-community/gpt2",
+    model: str | PathLike[str] | PreTrainedModel = DEFAULT_MODEL,
     *,
     prompt: str | None = None,
     subject: str | None = None,
@@ -106,6 +106,7 @@ def edit(
         raise EditSuiteError("An edit is made by one editor, of one task.")
 
     progress = Progress(quiet)
+    grid.say_unused(progress)
     progress.say(f"{source.name} | {job.headline}", "bold")
     engine, group = source.load(progress), Group.of(job.workload.cases, job.seed)
     maker = job.editor(engine, job.hparams, job.seed)

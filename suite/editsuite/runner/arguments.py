@@ -9,6 +9,8 @@ from typing import Any
 from editsuite.contracts import EditSuiteError
 from editsuite.contracts.yaml_text import YamlLoader, parse_yaml
 
+DEFAULT_MODEL = "openai-community/gpt2"
+
 Names = str | PathLike[str] | Iterable[str | PathLike[str]]
 Settings = str | Mapping[str, Any] | None
 

@@ -11,6 +11,7 @@ from editsuite.analysis import Results, analyze_runs
 from editsuite.contracts import EditSuiteError, Run, RunConfig
 from editsuite.engine import Engine, ModelSource, Progress
 from editsuite.engine.team import Team, launched_team
+from editsuite.report.files import PAGE
 from editsuite.runner.arguments import Settings, settings
 from editsuite.runner.independent import Independent
 from editsuite.runner.loop import Loop
@@ -115,4 +116,4 @@ def combine(finished: Sequence[Results], folder: Path, team: Team) -> Results:
 def announce(progress: Progress, results: Results, folder: Path, whole: Sequence[str] = ()) -> None:
     if not progress.console.quiet:
         results.show(whole=whole)
-    progress.say(f"Report: {folder / 'report.html'}")
+    progress.say(f"Report: {folder / PAGE}")

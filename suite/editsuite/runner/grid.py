@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from editsuite.contracts import EditSuiteError, digest
-from editsuite.runner.arguments import Names, Settings, names
+from editsuite.runner.arguments import DEFAULT_MODEL, Names, Settings, names
 from editsuite.runner.launching import as_a_team
 from editsuite.runner.plan import Grid
 from editsuite.runner.protocol import Protocol
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def run(
     task: Names,
     editor: Names,
-    model: Names | PreTrainedModel = "openai-community/gpt2",
+    model: Names | PreTrainedModel = DEFAULT_MODEL,
     *,
     tokenizer: PreTrainedTokenizerBase | None = None,
     model_args: Settings = None,
@@ -74,8 +74,7 @@ def run(
     plans = [(source, grid.jobs(source)) for source in sources]
 
     team, progress = launch(quiet)
-    if grid.unused:
-        progress.say(f"Not used from --hparams: {', '.join(grid.unused)}.", "dim")
+    grid.say_unused(progress)
     finished = execute(plans, output, batch_size, progress, team)
     if len(finished) == 1:
         results, folder = finished[0], finished[0].runs[0].path

@@ -25,7 +25,7 @@ from editsuite.runner.protocol import Protocol
 from editsuite.runner.workload import Workload
 
 if TYPE_CHECKING:
-    from editsuite.engine import ModelSource
+    from editsuite.engine import ModelSource, Progress
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Job:
             editor=self.info.model_copy(update={"inputs": dict(editor.inputs())}),
             metrics=[entry.id for entry in workload.metrics],
             seed=self.seed,
-            edits_per_update=protocol.edits_per_update,
+            edits_per_update=min(protocol.edits_per_update, len(workload.cases)),
             checkpoints=protocol.checkpoints_for(len(workload.cases)),
             lm_eval=protocol.abilities.identity if protocol.abilities else None,
         )
@@ -131,10 +131,17 @@ class Grid:
             key for key in given & ignored if not any(_takes(schema, key) for schema in self.schemas)
         )
 
+    def say_unused(self, progress: Progress) -> None:
+        if self.unused:
+            progress.say(f"Not used from --hparams: {', '.join(self.unused)}.", "dim")
+
+    @property
+    def needs_subject(self) -> bool:
+        return any(editor.needs_subject for _, editor in self.editors.values())
+
     def jobs(self, source: ModelSource, paper_where_known: bool = False) -> list[Job]:
-        needs_subject = any(editor.needs_subject for _, editor in self.editors.values())
         for workload in self.workloads:
-            workload.check(source.tokenizer, needs_subject)
+            workload.check(source.tokenizer, self.needs_subject)
         choices = [
             choice for name in self.editors for choice in self._settings(name, source, paper_where_known)
         ]

@@ -7,12 +7,11 @@ from math import isfinite
 from statistics import fmean
 from typing import Any
 
-from editsuite.contracts import Case, describe
+from editsuite.contracts import EDITS_APPLIED, WEIGHT_CHANGE, Case, describe
 
 Row = dict[str, Any]
 
 _REQUEST = ("subject", "prompt", "target_true", "target_new")
-EDITS_APPLIED, WEIGHT_CHANGE, AT_END = "edits_applied", "weight_change", "_at_end"  # of sequential runs
 TRACEBACK = "\0traceback"
 """Travels with a failed row, and goes into errors.log."""
 RESERVED = frozenset(

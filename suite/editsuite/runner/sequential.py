@@ -10,7 +10,19 @@ from itertools import accumulate, takewhile
 from time import monotonic
 from typing import Any
 
-from editsuite.contracts import Column, Edit, EditSuiteError, Group, InPlace, Run, State, describe
+from editsuite.contracts import (
+    AT_END,
+    EDITS_APPLIED,
+    WEIGHT_CHANGE,
+    Column,
+    Edit,
+    EditSuiteError,
+    Group,
+    InPlace,
+    Run,
+    State,
+    describe,
+)
 from editsuite.engine import Engine, SavedEdit, WorkingCopy, saved_edit
 from editsuite.engine.memory import OUT_OF_MEMORY
 from editsuite.engine.tensor_file import Damaged
@@ -18,7 +30,7 @@ from editsuite.results import CHECKPOINTS, SAMPLES
 from editsuite.runner import rows, waypoint
 from editsuite.runner.examiner import Cases, Notes, notes_by_case
 from editsuite.runner.loop import Loop
-from editsuite.runner.rows import AT_END, EDITS_APPLIED, WEIGHT_CHANGE, Row
+from editsuite.runner.rows import Row
 
 SECONDS_BETWEEN_WAYPOINTS = 30
 

@@ -36,11 +36,6 @@ class Workload:
         info = self.info.model_copy(update={"digest": _digest(cases), "cases": len(cases)})
         return replace(self, info=info, cases=cases)
 
-    def first(self, count: int) -> Self:
-        """What `--limit` gives."""
-        part = self.narrowed(self.cases[:count])
-        return replace(part, info=part.info.model_copy(update={"limit": count}))
-
     def check(self, tokenizer: Tokenizer, needs_subject: bool) -> None:
         """Names the cases that this model cannot read or these editors cannot edit."""
         problems = []

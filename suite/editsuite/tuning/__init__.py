@@ -1,8 +1,7 @@
 """`editsuite.tune`: searches an editor's settings for a model, and reports on cases that it never saw."""
 
 import json
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from math import inf
 from pathlib import Path
 from typing import Any
@@ -12,17 +11,19 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from editsuite.catalog.presets import tuning_defaults
 from editsuite.contracts import EditSuiteError
-from editsuite.runner.arguments import Settings, settings
-from editsuite.runner.arguments import sweep as swept
+from editsuite.engine import Architecture
+from editsuite.report.files import PAGE
+from editsuite.runner.arguments import DEFAULT_MODEL, Settings, settings
 from editsuite.runner.execution import combine, execute_on, launch, model_source
 from editsuite.runner.grid import checked_output
 from editsuite.runner.plan import Grid, Job
 from editsuite.runner.workload import Workload, load_workloads
 from editsuite.tuning.budget import TimeBudget
 from editsuite.tuning.goals import Goal
+from editsuite.tuning.halves import halves
 from editsuite.tuning.outcome import PRESET, Tuned, judge
 from editsuite.tuning.search import proposals
-from editsuite.tuning.trials import FIRST_BATCH, Bench, spelt, tuning_cases
+from editsuite.tuning.trials import Bench, spelt
 from editsuite.tuning.tuner import Tuner
 
 _MOST_HELD_OUT = 500
@@ -31,7 +32,7 @@ _MOST_HELD_OUT = 500
 def tune(
     task: str | Path,
     editor: str,
-    model: str | Path | PreTrainedModel = "openai-community/gpt2",
+    model: str | Path | PreTrainedModel = DEFAULT_MODEL,
     *,
     output_path: str | Path,
     minutes: float = 20,
@@ -72,45 +73,61 @@ def tune(
     def unedited(cases: Workload) -> Job:
         return Grid([cases], defaults["baseline"], seed=seed).jobs(source)[0]
 
-    if len(Grid(workloads, editor, hparams, fixed, seed=seed).jobs(source)) > 1:
+    grid = Grid(workloads, editor, hparams, fixed, sweep, seed)
+    if len(workloads) * len(grid.editors) * len(grid.seeds) > 1:
         raise EditSuiteError("Tuning takes one editor, one task and one seed.")
-    [workload] = workloads
-    pool = workload.narrowed(tuning_cases(workload, wanted, seed))
-    budget.most_held_out = min(len(workload.cases) // 2, _MOST_HELD_OUT)
+    workloads[0].check(source.tokenizer, grid.needs_subject)
+    pool, held_out = halves(workloads[0], wanted, seed)
+    budget.most_held_out = min(len(held_out.cases), _MOST_HELD_OUT)
 
-    few, given = pool.narrowed(pool.cases[:1]), swept(sweep)
-    start = edited({}, few)
-    Grid([few], editor, hparams, fixed, given, seed)  # refuses a key that is unknown, or fixed too
-    candidates = {k: v for k, v in start.hparams.candidates(source.architecture).items() if k not in fixed}
-    for key, values in given.items():  # as the settings hold them: layers=3 is [3]
-        candidates[key] = [edited({key: value}, few).info.hparams[key] for value in values]
-    if not any(len(values) > 1 for values in candidates.values()):
-        raise EditSuiteError(f"{editor} has no setting left to search; --sweep gives some.")
+    def planned(point: Mapping[str, Any]) -> Job:
+        return edited(point, pool.narrowed(pool.cases[:1]))
 
-    progress.say(f"{source.name} | {start.headline}", "bold")
+    candidates = _candidates(planned, source.architecture, grid)
+    usual = planned({}).info.hparams
+    start = {k: usual[k] if usual.get(k, []) in v else v[len(v) // 2] for k, v in candidates.items()}
+
+    grid.say_unused(progress)
+    progress.say(f"{source.name} | {planned(start).headline}", "bold")
+    progress.say(f"  Goals: {', '.join(map(str, wanted))}", "dim")
     for key, values in candidates.items():
         progress.say(f"  {key}: {', '.join(map(json.dumps, values))}", "dim")
     engine = source.load(progress)
-    bench = Bench(engine, source.info(engine), pool, wanted, output / "trials", batch_size)
+    # By device, since stored trials also tell how long a case takes.
+    bench = Bench(
+        engine, source.info(engine), pool, wanted, output / "trials" / engine.device.type, batch_size
+    )
     tuner = Tuner(bench, budget, edited, unedited)
-    best = tuner.best(proposals(candidates, start.info.hparams, FIRST_BATCH, seed)).settings
+    tuner.search(proposals(candidates, start, seed))
+    best = tuner.best.settings
     progress.say(f"Best: {spelt(best)}", "bold")
 
-    chosen = edited(best, few)
-    rivals = [partial(edited, point) for point in ([{}] if chosen.hparams == start.hparams else [{}, best])]
-    held_out = workload.first(budget.cases_held_out(len(rivals)))
-    jobs = [job_for(held_out) for job_for in (unedited, *rivals)]
+    held_out = held_out.narrowed(held_out.cases[: budget.cases_held_out(tuner.report_pace)])
+    jobs = [unedited(held_out), edited(start, held_out), *([] if best == start else [edited(best, held_out)])]
     results = combine(execute_on(engine, source, jobs, output / "held_out", batch_size), output, team)
 
     tuned = Tuned(
-        {**best, **chosen.info.hparams},  # all of them, so that no preset under it can change its meaning
+        {**best, **jobs[-1].info.hparams},  # all of them, so that no preset under it can change its meaning
         output / PRESET,
         judge(wanted, results.runs[0], results.runs[1], results.runs[-1]),
-        pd.DataFrame([trial.row() for trial in tuner.trials]),
+        pd.DataFrame(tuner.rows),
         results,
     )
     tuned.write()
     if not quiet:
         print(tuned)
-    progress.say(f"Report: {output / 'report.html'}\nUse the settings with --hparams {tuned.path}")
+    progress.say(f"Report: {output / PAGE}\nUse the settings with --hparams {tuned.path}")
     return tuned
+
+
+def _candidates(
+    planned: Callable[[Mapping[str, Any]], Job], architecture: Architecture, grid: Grid
+) -> dict[str, list[Any]]:
+    job = planned({})
+    found = {k: values for k, values in job.hparams.candidates(architecture).items() if k not in grid.args}
+    for key, given in grid.sweep.items():
+        values = [planned({key: value}).info.hparams[key] for value in given]  # so that 3 and [3] are one
+        found[key] = [value for place, value in enumerate(values) if value not in values[:place]]
+    if not any(len(values) > 1 for values in found.values()):
+        raise EditSuiteError(f"{job.info.name} has no setting left to search; --sweep gives some.")
+    return found

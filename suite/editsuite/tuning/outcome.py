@@ -9,7 +9,7 @@ import pandas as pd
 import yaml
 
 from editsuite.analysis import Results
-from editsuite.contracts import Aggregate, Run, replacing
+from editsuite.contracts import Aggregate, EditSuiteError, Run, replacing
 from editsuite.tuning.goals import Goal
 
 PRESET = "hparams.yaml"
@@ -23,29 +23,33 @@ class Verdict:
     least: float
     tuned: Aggregate
     start: Aggregate
+    cases: int
 
     @property
     def met(self) -> bool:
-        return self.tuned.mean is not None and self.tuned.mean >= self.least - 1e-9
+        """Never where a case failed, since a mean leaves those out."""
+        return self.tuned.n == self.cases and (self.tuned.mean or 0) >= self.least - 1e-9
 
     def __str__(self) -> str:
         outcome = "meets" if self.met else "MISSES"
         return (
-            f"{self.score} {_brief(self.tuned)} {outcome} its goal of {self.least:.3f}; "
-            f"before tuning, {_brief(self.start)}"
+            f"{self.score} {self._brief(self.tuned)} {outcome} its goal of {self.least:.3f}; "
+            f"before tuning, {self._brief(self.start)}"
+        )
+
+    def _brief(self, score: Aggregate) -> str:
+        numbers = " ± ".join(f"{x:.3f}" for x in (score.mean, score.stderr) if x is not None)
+        return (
+            numbers if score.n == self.cases else f"{numbers} ({self.cases - score.n} cases failed)".strip()
         )
 
 
-def _brief(score: Aggregate) -> str:
-    if score.mean is None:
-        return "(no case succeeded)"
-    return f"{score.mean:.3f}" + ("" if score.stderr is None else f" ± {score.stderr:.3f}")
-
-
 def judge(goals: Sequence[Goal], unedited: Run, start: Run, tuned: Run) -> list[Verdict]:
-    before = {name: score.mean or 0 for name, score in unedited.record.aggregates.items()}
-    after = tuned.record.aggregates, start.record.aggregates
-    return [Verdict(goal.score, goal.least(before), *(a[goal.score] for a in after)) for goal in goals]
+    if unedited.failed:
+        raise EditSuiteError(f"The unedited model fails on held-out cases; see {unedited.path}.")
+    before = {goal.score: float(unedited.ok[goal.score].mean()) for goal in goals}
+    after, cases = (tuned.record.aggregates, start.record.aggregates), tuned.config.task.cases
+    return [Verdict(g.score, g.least(before), after[0][g.score], after[1][g.score], cases) for g in goals]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +64,10 @@ class Tuned:
 
     def __str__(self) -> str:
         run = self.results.runs[-1]
-        failed = f", of which {run.failed} failed" if run.failed else ""
         config = run.config
         heading = (
             f"{config.editor.name} on {run.label['model']}, after {len(self.trials)} trials. "
-            f"On {config.task.cases} held-out cases of {config.task.name}{failed} (± standard error):"
+            f"On {config.task.cases} held-out cases of {config.task.name} (± standard error):"
         )
         return "\n".join([heading, *(f"  {verdict}" for verdict in self.verdicts)])
 

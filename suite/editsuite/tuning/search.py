@@ -8,6 +8,9 @@ from typing import Any
 
 import optuna
 
+from editsuite.tuning.budget import WHOLE_TRIALS
+from editsuite.tuning.trials import FIRST_BATCH
+
 _RANDOM_TRIALS = 4
 
 Place = tuple[int, ...]
@@ -29,15 +32,16 @@ class Proposal:
 
 
 def proposals(
-    candidates: Mapping[str, Sequence[Any]], start: Mapping[str, Any], fewest_cases: int, seed: int
+    candidates: Mapping[str, Sequence[Any]], start: Mapping[str, Any], seed: int
 ) -> Iterator[Proposal]:
     """Each combination once, from `start` on. Candidates are in order, so neighbours behave alike."""
+    sizes, draw = [len(values) for values in candidates.values()], Random(seed)
+    halving = optuna.pruners.SuccessiveHalvingPruner(min_resource=FIRST_BATCH, reduction_factor=2)
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(
         sampler=optuna.samplers.GPSampler(seed=seed, n_startup_trials=1 + _RANDOM_TRIALS),
-        pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=fewest_cases, reduction_factor=2),
+        pruner=halving if prod(sizes) > WHOLE_TRIALS else optuna.pruners.NopPruner(),
     )
-    sizes, draw = [len(values) for values in candidates.values()], Random(seed)
     space: dict[str, optuna.distributions.BaseDistribution] = {
         key: optuna.distributions.IntDistribution(0, len(values) - 1) for key, values in candidates.items()
     }
@@ -48,7 +52,7 @@ def proposals(
         trial = study.ask(space)
         return trial, tuple(trial.params[key] for key in candidates)
 
-    first = [v.index(start[key]) if start.get(key) in v else len(v) // 2 for key, v in candidates.items()]
+    first = [values.index(start[key]) for key, values in candidates.items()]
     tried: set[Place] = set()
     worst = 0.0
     while len(tried) < prod(sizes):

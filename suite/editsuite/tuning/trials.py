@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from editsuite.contracts import Case, EditSuiteError, ModelInfo, digest
+from editsuite.contracts import EditSuiteError, ModelInfo
 from editsuite.engine import Engine
 from editsuite.runner.independent import Independent
 from editsuite.runner.plan import Job
@@ -15,34 +15,6 @@ from editsuite.runner.workload import Workload
 from editsuite.tuning.goals import Goal, Scores
 
 FIRST_BATCH = 8
-FEWEST = 2 * FIRST_BATCH
-"""Cases to tune on, and as many to report on."""
-
-
-def tuning_cases(workload: Workload, goals: Sequence[Goal], seed: int) -> list[Case]:
-    """The task's second half, shuffled, less the subjects of the first half, which is held out."""
-
-    def subjects(case: Case) -> set[str]:
-        return {(request.subject or request.prompt).casefold() for request in case.requests}
-
-    name, half = workload.info.name, len(workload.cases) // 2
-    for goal in goals:
-        if not any(map(goal.applies_to, workload.cases[:FEWEST])):
-            raise EditSuiteError(
-                f"The first cases of {name} lack what {goal.score} needs; --goals takes other scores."
-            )
-    held_out = {subject for case in workload.cases[:half] for subject in subjects(case)}
-    cases = [
-        case
-        for case in workload.cases[half:]
-        if not subjects(case) & held_out and all(goal.applies_to(case) for goal in goals)
-    ]
-    if min(half, len(cases)) < FEWEST:
-        raise EditSuiteError(
-            f"Tuning takes {FEWEST} cases to hold out, and {FEWEST} with other subjects and all that the "
-            f"goals need. The two halves of {name} have {half} and {len(cases)}."
-        )
-    return sorted(cases, key=lambda case: digest([seed, case.case_id]))
 
 
 @dataclass(frozen=True)
@@ -52,7 +24,8 @@ class Stage:
     cases: int
     scores: Scores
     failed: int
-    seconds_per_case: float
+    pace: float
+    """Seconds per case."""
 
 
 @dataclass(frozen=True)
