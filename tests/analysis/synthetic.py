@@ -51,15 +51,20 @@ def fail(row, error="the loss is NaN"):
 
 
 def write_run(
-    root, samples, model="gpt2", task="facts", editor="rome", seed=0, finished=True, note="", **info
+    root, samples, model="gpt2", task="facts", editor="rome", seed=0, finished=True, note="", file="", **info
 ):
-    """`info` goes to the editor: its preset, overrides and hparams."""
-    cases = digest([(row["case_id"], row["prompt"]) for row in samples])
+    """`file` is the data's hash. `info` goes to the editor: its preset, overrides and hparams."""
+    cases = digest([file, sorted(repr((row["case_id"], row["prompt"])) for row in samples)])
     labels = [label for label in ("chain", "level", "category") if any(label in row for row in samples)]
     config = RunConfig(
         model=ModelInfo(name=model, fingerprint=digest(model.split("/")[-1])),
         task=TaskInfo(
-            name=task, digest=cases, cases=len(samples) * (1 if finished else 2), note=note, labels=labels
+            name=task,
+            digest=cases,
+            cases=len(samples) * (1 if finished else 2),
+            note=note,
+            labels=labels,
+            source={"sha256": file},
         ),
         editor=EditorInfo(name=editor, package="editsuite", version="1", **info),
         metrics=[],

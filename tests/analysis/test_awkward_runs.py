@@ -119,7 +119,16 @@ def test_the_order_of_the_rows_changes_nothing(make, tmp_path):
 def test_runs_over_different_cases_are_compared_on_those_in_common(make):
     first = make(rows(), editor="ft")
     assert table(analysed("editors", first, make(rows(20, seed=1))), "efficacy")[0]["n"] == 40
-    unrelated = make(altered(lambda row: {"prompt": "other"}))
+    unrelated = make(altered(lambda row: {"prompt": "other"})[:40])
     assert "efficacy: the two have no case in common (n = 0)" in reasons(
         analysed("editors", first, unrelated)
     )
+
+
+@pytest.mark.parametrize("kept", [None, 30], ids=["whole", "limited"])
+def test_runs_on_a_corrected_file_are_neither_merged_nor_paired_with_the_old(make, kept):
+    old, new = make(rows(), file="old"), altered(lambda row: {"efficacy_score": 0.0})[:kept]
+    counts = table(analysed("outcomes", old, make(new, file="new")))
+    assert [row["not taken"] == row["n"] for row in counts] == [False, True]
+    assert not analysed("editors", old, make(new, file="new", editor="ft")).tables
+    assert analysed("editors", old, make(new, file="old", editor="ft")).tables

@@ -69,3 +69,12 @@ def test_the_test_between_models_has_the_papers_direction(make):
     )
     ours = row_of(analysed("published", *runs), "models", "gpt-j-6b", "ours")
     assert (ours["gpt2-large"], ours["gpt2-xl"]) == (approx(expected.pvalue), "not run")
+
+
+def test_the_papers_own_text_is_no_difference_and_other_cases_are_one(make):
+    wikipedia = make(rows(99), **PAPER, overrides={"mom2_dataset": "wikipedia"})
+    others = make([{**row, "case_id": row["case_id"] + 1} for row in rows(99)], **PAPER)
+    remarks = [
+        row_of(analysed("published", run), "table_3", "rome", "ours")[REMARK] for run in (wikipedia, others)
+    ]
+    assert remarks == [None, "cases that the paper lacks"]

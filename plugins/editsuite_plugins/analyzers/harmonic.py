@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from editsuite.contracts import Analysis, Analyzer, Interval, LabelledRun, Row, Table
+from editsuite.contracts import AT_END, Analysis, Analyzer, Interval, LabelledRun, Row, Table
 from editsuite_plugins.analyzers.clusters import FEWEST_CLUSTERS, Array, clusters
 from editsuite_plugins.analyzers.estimators import from_replicates, mean_or_bare
 from editsuite_plugins.analyzers.family import attempt
@@ -26,7 +26,7 @@ class HarmonicScore(Analyzer):
 
 
 def _measure(unit: Unit) -> Row:
-    end = "_at_end" if unit.config.sequential else ""
+    end = AT_END if unit.config.sequential else ""
     cases = unit.having(*(part + end for part in PARTS))
     cases = cases.assign(**{part: cases[part + end] for part in PARTS})
     if cases.empty:

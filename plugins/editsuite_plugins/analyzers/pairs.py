@@ -11,7 +11,7 @@ import pandas as pd
 from editsuite.contracts import Row
 from editsuite_plugins.analyzers.estimators import ALPHA, mean, t_tail
 from editsuite_plugins.analyzers.family import METHOD, Family
-from editsuite_plugins.analyzers.units import Undefined, Unit, grouped
+from editsuite_plugins.analyzers.units import Undefined, Unit, grouped, same_data
 
 PAIRS_SPELT_OUT = 3
 NOTE = (
@@ -36,12 +36,12 @@ class Pair(Unit):
 
 
 def pairs(units: Sequence[Unit], differing: str, alike: Callable[[Unit], object]) -> list[Pair]:
-    """Every two of the units that are `alike` and have different labels under `differing`."""
+    """Every two `alike` units on the same data that have different labels under `differing`."""
     found = []
     for group in grouped(units, alike):
         for first, second in combinations(group, 2):
             names = first.label[differing], second.label[differing]
-            if names[0] != names[1]:
+            if names[0] != names[1] and same_data(first.config.task, second.config.task):
                 shared = {key: value for key, value in first.label.items() if key != differing}
                 label = {**shared, "pair": " vs ".join(names)}
                 found.append(Pair(label, f"{first.name} vs {names[1]}", first.runs, first.cases, second))

@@ -29,6 +29,7 @@ from editsuite_plugins.analyzers.sensitivity import DEFINITIONS
 from editsuite_plugins.analyzers.units import Unit, after_edit, before_edit, grouped
 
 NUMBERS_SPELT_OUT = 3
+PAPERS_TEXT = ("mom2_dataset", "wikipedia")  # which its presets leave out, to need no download
 DIFFERENCES = "not like for like"
 NOTE = "Ours is computed as the paper's is, so no p is corrected."
 SETTINGS = "The paper prints no hyperparameters; its preset is inferred from the authors' code."
@@ -156,11 +157,13 @@ def _differences(table: PaperTable, unit: Unit, n: Cell) -> Iterator[str]:
         yield "our edition of the data"
     if n != paper().cases[table.task]:
         yield f"{n} cases, not {paper().cases[table.task]}"
+    if not unit.cases["case_id"].isin(range(paper().cases[table.task])).all():
+        yield "cases that the paper lacks"
     if table.row_heading != "editor":
         return
     if not editor.preset.endswith(".paper"):
         yield f"preset {editor.preset}"
-    yield from (f"{key}={value}" for key, value in editor.overrides.items())
+    yield from (f"{key}={value}" for key, value in editor.overrides.items() if (key, value) != PAPERS_TEXT)
     if editor.hparams.get("mom2_adjustment") and editor.hparams.get("mom2_dataset") == "model":
         yield "covariance of sampled text, not Wikipedia"
     if config.edits_per_update != 1:

@@ -9,6 +9,9 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 from editsuite.contracts import (
+    AT_END,
+    EDITS_APPLIED,
+    WEIGHT_CHANGE,
     Analysis,
     Analyzer,
     Cell,
@@ -31,8 +34,8 @@ if TYPE_CHECKING:
 
 COLLAPSE = 10
 """A model has collapsed when its perplexity on ordinary text is this many times the unedited model's."""
-EDITS, AT_ONCE, AT_END = "edits_applied", " at once", "_at_end"
-OF_THE_MODEL = {"perplexity": "perplexity", "weight_change": "weight_change, relative"}
+AT_ONCE = " at once"
+OF_THE_MODEL = {"perplexity": "perplexity", WEIGHT_CHANGE: "weight_change, relative"}
 NOTE = (
     "Each score is the mean over the n cases edited so far, scored again at that checkpoint, without those "
     "that failed then or at their edit. The same cases' mean right after their own edits is marked 'at "
@@ -54,7 +57,7 @@ class EditSequence(Analyzer):
         shown = [score for score in scores if score.endswith("_score")] or scores
         curves = {run: list(_checkpoints(run, scores)) for run in sequences}
         rows = [{**run.label, "seed": run.config.seed, **row} for run in curves for row in curves[run]]
-        keys = ("model", "task", "editor", "seed", EDITS)
+        keys = ("model", "task", "editor", "seed", EDITS_APPLIED)
         brief = ("n", *["failed"] * any(run.failed for run in sequences), *shown, *OF_THE_MODEL)
         table = Table("Scores at checkpoints", rows, NOTE, keys=keys, brief=brief)
         findings = [
@@ -75,13 +78,17 @@ def _scores(run: LabelledRun) -> Iterator[str]:
 
 
 def _checkpoints(run: LabelledRun, scores: Sequence[str]) -> Iterator[dict[str, Cell]]:
-    for edits in sorted(set(run.checkpoints.get(EDITS, ()))):
-        scored = run.checkpoints[run.checkpoints[EDITS] == edits]
+    for edits in sorted(set(run.checkpoints.get(EDITS_APPLIED, ()))):
+        scored = run.checkpoints[run.checkpoints[EDITS_APPLIED] == edits]
         if len(scored) < edits:  # stopped midway: it has only the oldest edits, the most forgotten ones
             continue
         cases = scored[(scored["status"] == "ok") & scored["case_id"].isin(run.ok["case_id"])]
         at_once = run.ok[run.ok["case_id"].isin(cases["case_id"])]
-        row: dict[str, Cell] = {EDITS: int(edits), "n": len(cases), "failed": len(scored) - len(cases)}
+        row: dict[str, Cell] = {
+            EDITS_APPLIED: int(edits),
+            "n": len(cases),
+            "failed": len(scored) - len(cases),
+        }
         for score in scores:
             row |= {score: _mean(cases, score), score + AT_ONCE: _mean(at_once, score)}
         for column in OF_THE_MODEL:  # a failed row has the weights' change too
@@ -114,10 +121,10 @@ def _collapse(run: LabelledRun) -> str | None:
     for row in rows:
         if row["status"] != "ok":
             if re.search(r"(^|; )perplexity is (inf|nan)", row["error"]):
-                signs.append((row[EDITS], "Its perplexity is no longer finite."))
+                signs.append((row[EDITS_APPLIED], "Its perplexity is no longer finite."))
         elif "perplexity" in row and row["perplexity"] > COLLAPSE * row["perplexity_before"]:
             change = f"from {row['perplexity_before']:,.0f} to {_large(row['perplexity'])}"
-            signs.append((row[EDITS], f"Its perplexity on ordinary text went {change}."))
+            signs.append((row[EDITS_APPLIED], f"Its perplexity on ordinary text went {change}."))
     return "the model COLLAPSED by edit {:,.0f}. {}".format(*min(signs)) if signs else None
 
 
@@ -135,7 +142,7 @@ def _findings(run: LabelledRun, name: str, curve: Curve, scores: Sequence[str]) 
         ]
         if changes:
             without = f", without {last['failed']:,} failed case(s)" if last["failed"] else ""
-            yield f"{name}, after {last[EDITS]:,} edits{without}: {'; '.join(changes)}."
+            yield f"{name}, after {last[EDITS_APPLIED]:,} edits{without}: {'; '.join(changes)}."
 
 
 def _brief(cell: Cell) -> str:
@@ -185,7 +192,7 @@ def _plain_ticks(axis: Axis, spread: float) -> None:
 
 
 def _line(axes: Axes, curve: Curve, column: str, color: str, style: str, label: str | None) -> None:
-    cells = {row[EDITS]: row[column] for row in curve}
+    cells = {row[EDITS_APPLIED]: row[column] for row in curve}
     known = {x: y for x, y in cells.items() if isinstance(x, int) and isinstance(y, Interval | float)}
     axes.plot(list(known), list(map(point, known.values())), style, color=color, markersize=3, label=label)
     for x, y in known.items():

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from editsuite.contracts import LabelledRun, RunConfig, digest
+from editsuite.contracts import LabelledRun, RunConfig, TaskInfo, digest
 
 T = TypeVar("T")
 NO_EDITOR = "none"
@@ -100,6 +100,14 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
+def same_data(one: TaskInfo, other: TaskInfo) -> bool:
+    """Up to --limit. A corrected file keeps its name and its facts, yet its scores are of other probes."""
+    sources = [
+        (task.version, task.source.get("sha256"), task.source.get("revision")) for task in (one, other)
+    ]
+    return one.digest == other.digest or (one.cases != other.cases and sources[0] == sources[1])
+
+
 def _editing(config: RunConfig) -> str:
     editor = config.editor.model_dump(exclude={"preset", "overrides"})
     # A shorter sequence is no part of a longer one: its cases are scored at another end.
@@ -118,7 +126,12 @@ def _repeats(runs: Sequence[LabelledRun], key: Callable[[RunConfig], Hashable]) 
     for alike in grouped(runs, lambda run: (run.label["model"], run.config.task.name, key(run.config))):
         ranked = sorted(alike, key=lambda run: (-len(run.samples), run.config.seed, -run.samples.shape[1]))
         covering = {
-            run: next(other for other in ranked if _attempted(run) <= _attempted(other)) for run in ranked
+            run: next(
+                other
+                for other in ranked
+                if _attempted(run) <= _attempted(other) and same_data(run.config.task, other.config.task)
+            )
+            for run in ranked
         }
         groups += grouped(ranked, covering.get)
     return groups
