@@ -35,7 +35,7 @@ def analyze_runs(runs: Sequence[Run], analyzers: Sequence[str] | None = None) ->
         raise EditSuiteError("There is no run to analyse.")
     if analyzers is None:
         analyzers = [entry.name for entry in registry.list_plugins() if entry.kind == "analyzer"]
-    names = [analyzers] if isinstance(analyzers, str) else dict.fromkeys(analyzers)
+    names = dict.fromkeys(map(str.strip, analyzers.split(",")) if isinstance(analyzers, str) else analyzers)
     entries = [registry.find("analyzer", name) for name in names]
     labelled_runs = labelled(runs)
     return Results(labelled_runs, [_apply(entry, labelled_runs) for entry in entries])

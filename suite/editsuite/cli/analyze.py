@@ -13,8 +13,7 @@ from editsuite.cli.options import option
 @option("full", is_flag=True, help="Print every table, not only the main ones.")
 def analyze(paths: tuple[str, ...], output_path: str | None, analyzers: str | None, full: bool) -> None:
     """Analyse stored runs together, without loading a model."""
-    names = [name.strip() for name in analyzers.split(",")] if analyzers else None
-    results = editsuite.analyze(*paths, analyzers=names, quiet=True)
-    results.show(full or names is not None)
+    results = editsuite.analyze(*paths, analyzers=analyzers, quiet=True)
+    results.show(full or analyzers is not None)
     if output_path is not None:
         click.echo(f"Report: {results.write(output_path)}")

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 import editsuite
-from editsuite.cli.options import option
+from editsuite.cli.options import shared
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 
@@ -23,7 +23,7 @@ def list_plugins(as_json: bool) -> None:
 
 
 @click.command("list-tasks")
-@option("include_path", help="A folder with task files of your own.")
+@shared("include_path")
 @json_option
 def list_tasks(include_path: str | None, as_json: bool) -> None:
     """List the tasks that --task knows by name."""

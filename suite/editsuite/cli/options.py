@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
+from editsuite.runner.arguments import DEFAULT_MODEL
 from editsuite.runner.launching import follows
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -21,7 +22,7 @@ def _batch_size(text: str) -> int | None:
 
 
 _SHARED: dict[str, dict[str, Any]] = {
-    "model": {"default": "openai-community/gpt2", "show_default": True, "help": "A Hub name or a folder."},
+    "model": {"default": DEFAULT_MODEL, "show_default": True, "help": "A Hub name or a folder."},
     "model_args": {"metavar": "K=V,...", "help": "dtype, revision, device_map, trust_remote_code, ..."},
     "apply_chat_template": {
         "is_flag": True,

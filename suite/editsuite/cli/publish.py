@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import editsuite
-from editsuite.cli.options import option
+from editsuite.cli.options import option, shared
 
 
 @click.command()
@@ -15,8 +15,7 @@ from editsuite.cli.options import option
 @option("credit", help="For a data file of your own: who made it.")
 @option("repo_id", metavar="USER/NAME", help="Also upload to this dataset on the Hugging Face Hub.")
 @option("public", is_flag=True, help="Create that repository for all to see, instead of private.")
-@option("include_path", metavar="DIR", help="A folder with task files of your own.")
-@option("data_dir", metavar="DIR", help="Read the task's file from here instead of downloading.")
+@shared("include_path", "data_dir")
 def publish(**options: Any) -> None:
     """Write a task as a Hugging Face dataset, with a card that carries its credit and licence."""
     click.echo(f"Wrote {editsuite.publish(**options)}")

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import editsuite
-from editsuite.cli.options import option
+from editsuite.cli.options import option, shared
 
 
 @click.command()
@@ -13,8 +13,7 @@ from editsuite.cli.options import option
 @option("task", "tasks", help="A task's name, a task YAML, a data file or a dataset folder.")
 @option("editor", help="Also require what these editors need, such as a subject.")
 @option("metrics", metavar="A,B,...", help="Instead of the task's metric_list.")
-@option("include_path", metavar="DIR", help="A folder with task files of your own.")
-@option("data_dir", metavar="DIR", help="Read tasks' files from here instead of downloading.")
+@shared("include_path", "data_dir")
 def validate(tasks: tuple[str, ...], task: str | None, **options: Any) -> None:
     """Name every bad record of a task, or say how it was understood. Loads no model."""
     if not (given := [*tasks, *filter(None, [task])]):

@@ -126,8 +126,9 @@ def _sums(
     return sums, tokens
 
 
-def _add_lower_half(total: Tensor, keys: Tensor, strip: int = 512) -> None:
+def _add_lower_half(total: Tensor, keys: Tensor) -> None:
     """Adds K^T K on and below the diagonal, which is little over half of the product's work."""
+    strip = 512
     for start in range(0, len(total), strip):
         total[start : start + strip, : start + strip] += (
             keys[:, start : start + strip].T @ keys[:, : start + strip]

@@ -124,9 +124,7 @@ class Engine:
 
     def _route(self, edit: Edit | InPlace, query: Query) -> _Question:
         """Whom to ask. Under an edit that changes nothing, that is the unedited model."""
-        if query.edited and (
-            self.unedited is not self or isinstance(edit, InPlace) or edit.deltas or edit.prefix
-        ):
+        if query.edited and (self.unedited is not self or isinstance(edit, InPlace) or not edit.empty):
             return edit, query
         return _NO_EDIT, replace(query, edited=False)
 

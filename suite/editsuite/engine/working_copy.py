@@ -38,7 +38,7 @@ class WorkingCopy(Engine):
     def apply(self, edit: Edit | InPlace) -> None:
         """An `Edit` that is refused, or that runs out of memory, changes nothing."""
         if isinstance(edit, InPlace):
-            if self.total.deltas or self.total.prefix:  # `total` would no longer be the whole change
+            if not self.total.empty:  # `total` would no longer be the whole change
                 raise EditSuiteError("an InPlace cannot follow an Edit in one sequence")
             model = copy.deepcopy(self.model) if self.changed_in_place is None else self.changed_in_place
             self.changed_in_place = apply_in_place(edit, model, self.device)
@@ -73,7 +73,7 @@ class WorkingCopy(Engine):
         return self._hash() if self.total.deltas else self._origin.fingerprint
 
     def _route(self, edit: Edit | InPlace, query: Query) -> tuple[Edit | InPlace, Query]:
-        changes = isinstance(edit, InPlace) or edit.deltas or edit.prefix
+        changes = isinstance(edit, InPlace) or not edit.empty
         if self.changed_in_place is not None and query.edited and changes:
             raise EditSuiteError("no edit can be laid over a model that was changed in place")
         return super()._route(edit, query)
