@@ -92,6 +92,7 @@ def tune(
     progress.say(f"  Goals: {', '.join(map(str, wanted))}", "dim")
     for key, values in candidates.items():
         progress.say(f"  {key}: {', '.join(map(json.dumps, values))}", "dim")
+    progress.say("  A trial's change from the unedited model is in brackets.", "dim")
     engine = source.load(progress)
     # By device, since stored trials also tell how long a case takes.
     bench = Bench(
@@ -100,7 +101,7 @@ def tune(
     tuner = Tuner(bench, budget, edited, unedited)
     tuner.search(proposals(candidates, start, seed))
     best = tuner.best.settings
-    progress.say(f"Best: {spelt(best)}", "bold")
+    progress.say(f"Best: {spelt(best)}{', the start' * (best == start)}", "bold")
 
     held_out = held_out.narrowed(held_out.cases[: budget.cases_held_out(tuner.report_pace)])
     jobs = [unedited(held_out), edited(start, held_out), *([] if best == start else [edited(best, held_out)])]

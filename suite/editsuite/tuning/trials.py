@@ -58,14 +58,17 @@ class Trial:
     settings: Mapping[str, Any]
     stage: Stage
     """The last that it reached."""
+    unedited: Scores
+    """On the same cases."""
     loss: float
 
     def row(self) -> dict[str, Any]:
         counts = {"cases": self.stage.cases, "failed": self.stage.failed}
-        return {**self.settings, **counts, **self.stage.scores, "loss": self.loss}
+        before = {f"{name}_unedited": value for name, value in self.unedited.items()}
+        return {**self.settings, **counts, **self.stage.scores, **before, "loss": self.loss}
 
     def __str__(self) -> str:
-        scores = ", ".join(f"{name} {value:.2f}" for name, value in self.stage.scores.items())
+        scores = ", ".join(f"{k} {v:.2f} ({v - self.unedited[k]:+.2f})" for k, v in self.stage.scores.items())
         failed = f", {self.stage.failed} failed" if self.stage.failed else ""
         return f"{spelt(self.settings)} | {self.stage.cases} cases{failed} | {scores}"
 

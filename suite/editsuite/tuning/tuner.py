@@ -74,10 +74,11 @@ class Tuner:
             )
             if stage.cases not in self._unedited:
                 self._unedited[stage.cases] = next(self._unedited_stages)
-            shortfall = loss(self.bench.goals, stage.scores, self._unedited[stage.cases].scores)
+            unedited = self._unedited[stage.cases].scores
+            shortfall = loss(self.bench.goals, stage.scores, unedited)
             left = self._cases - stage.cases
             if not (
                 proposal.promising(shortfall, stage.cases) and left and self._has_time(left * stage.pace)
             ):
                 break
-        return Trial(proposal.settings, stage, shortfall)
+        return Trial(proposal.settings, stage, unedited, shortfall)
