@@ -32,7 +32,7 @@ def test_a_run_like_the_papers(make, model):
     for place, values in expected.items():
         theirs, ours = (row_of(analysis, *place, source) for source in ("paper", "ours"))
         assert (theirs["gpt2-large"], ours["gpt2-large"]) == approx(values)
-        assert (ours["gpt2-xl"], ours["n"], ours[REMARK]) == ("not run", 198, None)
+        assert (ours["gpt2-xl"], ours["n"], ours.get(REMARK)) == ("not run", 198, None)
     assert row_of(analysis, "table_2", "sum", "ours")["gpt2-large"] == approx(one_sided("perplexingness_sum"))
     assert row_of(analysis, "table_1", "ft", "ours")["gpt2-large"] == "not run"
     assert analysis.findings[1].startswith("The paper's Table 3 has 0.167 for gpt2-large (rome), and ours")
@@ -75,6 +75,7 @@ def test_the_papers_own_text_is_no_difference_and_other_cases_are_one(make):
     wikipedia = make(rows(99), **PAPER, overrides={"mom2_dataset": "wikipedia"})
     others = make([{**row, "case_id": row["case_id"] + 1} for row in rows(99)], **PAPER)
     remarks = [
-        row_of(analysed("published", run), "table_3", "rome", "ours")[REMARK] for run in (wikipedia, others)
+        row_of(analysed("published", run), "table_3", "rome", "ours").get(REMARK)
+        for run in (wikipedia, others)
     ]
     assert remarks == [None, "cases that the paper lacks"]

@@ -306,6 +306,12 @@ def test_costly_edits_go_in_small_batches_so_that_a_kill_loses_little(run, befor
     assert sizes == [3, 3, 1]
 
 
+def test_a_swept_value_is_shown_however_many_settings_there_are(cli_run):
+    settings = "num_steps=2,norm_constraint=0.012,objective_optimization=prompt_last,weight_decay=0.1"
+    said = cli_run("--editor=ft", "--editor_args", settings, "--sweep", "lr=0.0005", "--limit=1").output
+    assert "4 settings of yours | lr=0.0005" in said
+
+
 def test_a_value_that_repeats_the_preset_is_no_override(run):
     results = run("ft", editor_args={"num_steps": 2, "layers": 1}, sweep={"lr": [5e-4, 1e-3]}, limit=1)
     assert [each.config.editor.overrides for each in results.runs] == [

@@ -198,6 +198,7 @@ def _rows(table: PaperTable, key: str, measured: Sequence[Ours], tried: set[str]
     }
     for group in grouped(measured, lambda ours: (ours.n, ours.differences, turn[id(ours)])):
         values = {ours.model: ours.value for ours in group}
-        yield {**start, **missing, **values, "n": group[0].n, DIFFERENCES: group[0].differences or None}
+        remark = {DIFFERENCES: group[0].differences} if group[0].differences else {}
+        yield {**start, **missing, **values, "n": group[0].n, **remark}
     if missing and not measured:
         yield {**start, **missing}

@@ -38,6 +38,7 @@ class Job:
     info: EditorInfo
     seed: int
     protocol: Protocol
+    swept: Sequence[str] = ()
 
     def config(self, model: ModelInfo, editor: Editor[Any]) -> RunConfig:
         workload, protocol = self.workload, self.protocol
@@ -58,12 +59,12 @@ class Job:
         preset = (
             "settings derived from the model's shape" if info.preset == DERIVED else f"preset {info.preset}"
         )
-        overrides = ", ".join(f"{key}={value}" for key, value in info.overrides.items())
-        if len(overrides) > 60:
-            overrides = f"{len(info.overrides)} settings of yours"
+        fixed = [f"{key}={value}" for key, value in info.overrides.items() if key not in self.swept]
+        overrides = ", ".join(fixed) if len(", ".join(fixed)) <= 60 else f"{len(fixed)} settings of yours"
         details = [
             preset if info.hparams != info.overrides else "",
             overrides,
+            ", ".join(f"{key}={info.hparams[key]}" for key in self.swept if key in info.hparams),
             "sequential" if self.protocol.sequential else "",
             f"seed {self.seed}" if self.seed else "",
         ]
@@ -146,7 +147,7 @@ class Grid:
             choice for name in self.editors for choice in self._settings(name, source, paper_where_known)
         ]
         return [
-            Job(workload, editor, hparams, info, seed, self.protocol)
+            Job(workload, editor, hparams, info, seed, self.protocol, tuple(self.sweep))
             for workload, (editor, hparams, info), seed in product(self.workloads, choices, self.seeds)
         ]
 

@@ -98,7 +98,8 @@ def _say_plan(progress: Progress, plans: Sequence[tuple[ModelSource, Sequence[Jo
             )
             progress.say(f"  {job.headline}{other} | {len(cases)} cases | {_roughly(seconds)}")
     progress.say(
-        f"In all {_roughly(total)} from nothing. Finished cases and cached covariances are reused.\n"
+        f"In all {_roughly(total)}, if each run starts from nothing. Finished cases, covariances and "
+        "a sweep's value searches are reused.\n"
     )
 
 
