@@ -11,8 +11,9 @@ from torch import Tensor
 _CAPABILITY = torch.backends.cpu.get_cpu_capability()
 
 # Measured on AVX2: oneDNN with a repacked weight is up to 2.4 times as fast as the default (MKL) below this
-# many rows and no faster above. With AVX-512 it wins at any size on AMD, where MKL does not use those units.
-_FEW_ROWS = 2**31 if _CAPABILITY == "AVX512" else 320
+# many rows and no faster above. With AVX-512 it is twice as fast at any size and without repacking on AMD,
+# where MKL does not use those units.
+_FEW_ROWS = 320
 
 # oneDNN and torch each keep a kernel for every shape, and our row counts vary: 1,024 of them hold up to 1 GB.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
@@ -36,28 +37,33 @@ class FrozenWeight:
         self.weight = weight  # [in, out]
         self.bias = bias
         self.repack = repack
+        self.always_onednn = _CAPABILITY == "AVX512" and supports_repacking(weight.device, weight.dtype)
         # AVX2 has no half-precision products, and torch's stand-in is many times slower than fp32.
         self.widen = _CAPABILITY == "AVX2" and weight.device.type == "cpu" and weight.dtype.itemsize == 2
 
     def __call__(self, x: Tensor) -> Tensor:
         if x.device != self.weight.device:
             return self(x.to(self.weight.device)).to(x.device)
-        if self.widen or (self.repack and 0 < len(x) < _FEW_ROWS):
-            route = _WidenedProduct if self.widen else _RepackedProduct
+        onednn = self.always_onednn or (self.repack and len(x) < _FEW_ROWS)
+        if self.widen or (onednn and len(x)):
+            route = _WidenedProduct if self.widen else _OneDnnProduct
             product: Tensor = route.apply(x, self)  # type: ignore[no-untyped-call]
             return product
         return x @ self.weight if self.bias is None else torch.addmm(self.bias, x, self.weight)
 
     @cached_property
     def for_forward(self) -> Any:
-        return torch.ops.mkldnn._reorder_linear_weight(self.weight.T.contiguous(), 256)
+        return self._for_onednn(self.weight.T)
 
     @cached_property
     def for_backward(self) -> Any:
-        return torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 256)
+        return self._for_onednn(self.weight)
+
+    def _for_onednn(self, weight: Tensor) -> Any:
+        return torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256) if self.repack else weight
 
 
-class _RepackedProduct(torch.autograd.Function):
+class _OneDnnProduct(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, frozen: FrozenWeight) -> Any:
         ctx.frozen = frozen
