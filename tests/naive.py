@@ -197,6 +197,24 @@ def alphaedit(stock, requests, h, moments, earlier=None):
     return stock
 
 
+def adaptive(stock, requests, h, moments, peers):
+    """At strength 1. `peers` are those of all the requests."""
+    unedited = copy.deepcopy(stock)
+
+    def solve(layer, _, r):
+        weights = torch.tensor([0.5, 0.25, 0.25], dtype=torch.float64)
+        matrix, asked = h.mom2_update_weight * moments[layer], 0
+        for request, residual in zip(requests, r.T, strict=True):
+            for weight, k in zip(weights, stock.keys(layer, request).cpu().double(), strict=True):
+                matrix, asked = matrix + weight * k.outer(k), asked + weight * k.outer(residual)
+        for peer in peers:
+            for k in unedited.keys(layer, peer)[:2].cpu().double():
+                matrix = matrix + h.peer_weight * k.outer(k)
+        return torch.linalg.solve(matrix, asked)
+
+    return spread(stock, requests, h, solve)
+
+
 def in_a_row(editor, groups):
     """Our side of a comparison: the scores after each update of a sequence, on the editor's `WorkingCopy`."""
     state = {}

@@ -45,6 +45,7 @@ SETTINGS = {
     "alphaedit": _SEARCH | {"layers": [0, 1], "nullspace_threshold": 0.2, "L2": 1},
     "in_context": {"fact_template": "{}. ", "facts_shown": 2},
     "memit": _SEARCH | {"layers": [0, 1], "mom2_update_weight": 10},
+    "adaptive": _SEARCH | {"layers": [0, 1], "mom2_update_weight": 10, "peers": 4},
 }
 
 

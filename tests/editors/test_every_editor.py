@@ -44,6 +44,10 @@ class TestAlphaEdit(Ours, editor="alphaedit"):
     architectures = ("gpt2", "gemma2")
 
 
+class TestAdaptive(Ours, editor="adaptive"):
+    architectures = ("gpt2", "llama")
+
+
 class TestInContext(Ours, editor="in_context"):
     architectures = ("gpt2", "llama")
     moves_toward_target = False

@@ -42,7 +42,7 @@ def changed(model, other):
 @pytest.mark.parametrize(
     ("editor", "name"),
     [
-        *((editor, "gpt2") for editor in ("ft", "lora", "rome", "r_rome", "memit", "alphaedit")),
+        *((editor, "gpt2") for editor in ("ft", "lora", "rome", "r_rome", "memit", "alphaedit", "adaptive")),
         ("memit", "llama"),  # tied embeddings and no biases
         ("lora", "llama"),
         ("ft", "neox"),

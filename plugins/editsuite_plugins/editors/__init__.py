@@ -16,6 +16,11 @@ def editsuite_editors() -> list[Plugin]:
         Plugin(
             "alphaedit", "MEMIT within a null space (Fang et al. 2024)", f"{__name__}.alphaedit:AlphaEdit"
         ),
+        Plugin(
+            "adaptive",
+            "MEMIT that spares similar subjects, at each fact's own strength",
+            f"{__name__}.adaptive:Adaptive",
+        ),
         Plugin("in_context", "Puts the fact in the prompt", f"{__name__}.in_context:InContext"),
         Plugin(
             "easyeditor",

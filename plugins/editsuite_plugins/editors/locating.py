@@ -1,7 +1,7 @@
 """What ROME, MEMIT and their relatives prepare: context templates and the keys' covariance."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from editsuite.contracts import Column, Editor
 from editsuite.engine import (
@@ -45,7 +45,9 @@ H = TypeVar("H", bound=LocatingHparams)
 
 class LocatingEditor(Editor[H]):
     needs_subject = True
-    columns = (Column("search_converged", "The value search converged", higher_is_better=True),)
+    columns: ClassVar[tuple[Column, ...]] = (
+        Column("search_converged", "The value search converged", higher_is_better=True),
+    )
 
     templates: Sequence[str]
     covariances: dict[int, Covariance]

@@ -67,9 +67,9 @@ class SpreadingEditor(LocatingEditor[H]):
         )
 
     def keys(self, requests: Sequence[Request], layer: int, edits: Sequence[Edit]) -> Tensor:
-        """[requests, MLP width]. The bare prompt counts as much as all the prefixed ones together."""
+        """[requests, MLP width]"""
         keys = subject_keys(self.engine, requests, layer, self.templates, edits)
-        return (keys[:, 0] + keys[:, 1:].mean(1)) / 2 if len(self.templates) > 1 else keys[:, 0]
+        return template_weights(len(self.templates)).to(keys) @ keys
 
     def solve(self, layer: int, keys: Tensor, sizes: Sequence[int]) -> list[Tensor]:
         """(B + K K^T)^-1 K for each group's keys K: [MLP width, size]. B says what is to be preserved."""
@@ -79,6 +79,11 @@ class SpreadingEditor(LocatingEditor[H]):
     @abstractmethod
     def spread(self, layer: int, keys: Tensor) -> Tensor:
         """B^-1 k for each key: [keys, MLP width] -> the same in fp64."""
+
+
+def template_weights(count: int) -> Tensor:
+    """The bare prompt counts as much as all the prefixed ones together."""
+    return torch.tensor([1.0] if count == 1 else [0.5] + [0.5 / (count - 1)] * (count - 1))
 
 
 def woodbury(keys: Tensor, spread: Tensor) -> Tensor:
