@@ -35,9 +35,24 @@ def test_the_solve(name, peers, tmp_path):
     moments = {layer: Stock(engine).moment(layer, rows) for layer in editor.hparams.layers}
     for group, found in zip(groups, tiny.scores(engine, editor.edit(groups)), strict=True):
         others = [peer for some in editor.peers.of(group.requests) for peer in some]
-        assert min(peers, 8) <= len(others) / len(group.requests) <= peers
+        assert min(peers, 4) <= len(others) / len(group.requests) <= peers
         expected = naive.adaptive(Stock(engine), group.requests, editor.hparams, moments, others)
         tiny.assert_same(found, expected.scores())
+
+
+def test_a_peer_is_not_held_still_by_an_update_that_edits_it():
+    editor, saturn = tiny.editor("adaptive", tiny.engine(), peers=1), tiny.REQUESTS[2]
+    [[peer]] = editor.peers.of([saturn])
+    shared, rows = Edit(), len(tiny.TEMPLATES)
+    assert editor.keys([saturn, peer], 0, [shared, shared])[0, rows:].abs().sum() == 0
+    assert editor.keys([saturn, peer], 0, [shared, Edit()])[0, rows:].abs().sum() > 0
+
+
+def test_no_peer_has_half_a_character():
+    requests = [Request.parse("{} is in", "Oslo", subject=subject) for subject in ("北京", "Zoë Quux")]
+    names = [peer.subject for some in Peers(tiny.engine(), 12).of(requests) for peer in some]
+    assert names
+    assert "\N{REPLACEMENT CHARACTER}" not in "".join(names)
 
 
 def test_each_fact_gets_the_least_strength_that_is_enough():

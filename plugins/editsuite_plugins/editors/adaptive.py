@@ -56,7 +56,12 @@ class Adaptive(MEMIT):
     def keys(self, requests: Sequence[Request], layer: int, edits: Sequence[Edit]) -> Tensor:
         """[requests, rows, MLP width]: the subject's keys, then its peers', each times its weight's root."""
         own = subject_keys(self.engine, requests, layer, self.templates, edits) * self.own_scales[:, None]
-        peers = self.peers.of(requests)
+        # A peer that the same update edits must not be held still.
+        edited = {(edit, request.subject) for edit, request in zip(edits, requests, strict=True)}
+        peers = [
+            [peer for peer in some if (edit, peer.subject) not in edited]
+            for edit, some in zip(edits, self.peers.of(requests), strict=True)
+        ]
         if not any(peers):
             return own
         everyone, templates = [peer for some in peers for peer in some], self.templates[:_TEMPLATES_OF_PEERS]
@@ -74,14 +79,17 @@ class Adaptive(MEMIT):
         # With more keys than the MLP is wide, the direct solve is the smaller one.
         preserved = self.hparams.mom2_update_weight * self.covariances[layer].moment()
         downs = []
-        for group in keys.split(list(sizes)):
-            k = group.flatten(0, 1).to(preserved)
-            asked = (self.own_scales @ group[:, : len(self.templates)]).to(preserved)  # (K Y)^T
-            downs.append(torch.linalg.solve(preserved + k.T @ k, asked.T).to(keys))
+        for group in keys.to(preserved.device).split(list(sizes)):
+            moment = sum(k.double().T @ k.double() for k in group.flatten(0, 1).split(width))  # K K^T
+            asked = self.own_scales.to(group) @ group[:, : len(self.templates)]  # (K Y)^T
+            downs.append(torch.linalg.solve(preserved + moment, asked.double().T).float().to(keys.device))
         return downs
 
     def strengths(self, groups: Sequence[Group], edits: Sequence[Edit]) -> Tensor:
-        """[requests]. From 1, down while the NLL stays under the target, or up while it falls toward it."""
+        """[requests]. From 1, down while the NLL stays under the target, or up while it falls toward it.
+
+        The requests of one update step together, and one that has stopped is not checked again.
+        """
         target = self.hparams.target_nll
         requests = [request for group in groups for request in group.requests]
         strengths = torch.ones(len(requests))

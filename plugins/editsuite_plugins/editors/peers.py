@@ -13,14 +13,16 @@ from editsuite.contracts import Request
 from editsuite.engine import Engine
 
 _SEARCHED = 60  # nearest tokens, of which many only spell the same word another way
+_HALF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"
 
 
 class Peers:
     def __init__(self, engine: Engine, count: int) -> None:
         self.tokenizer, self.count = engine.tokenizer, count
-        self.embeddings = engine.model.get_input_embeddings().get_parameter("weight").detach()
-        self.centre = self.embeddings.mean(0)
-        self.lengths = (self.embeddings - self.centre).norm(dim=1)
+        embeddings = engine.model.get_input_embeddings().get_parameter("weight").detach().float()
+        self.directions = torch.nn.functional.normalize(
+            embeddings - embeddings.mean(0)
+        )  # [vocabulary, width]
         self.neighbours: dict[int, list[int]] = {}
 
     def of(self, requests: Sequence[Request]) -> list[list[Request]]:
@@ -41,15 +43,12 @@ class Peers:
             for mixed in ((*ids[:-1], other[-1]), (*other[:-1], ids[-1]), other)
         )
         own = self.tokenizer.decode(list(ids)).strip()
-        return list(islice((name for name in dict.fromkeys(names) if name not in (own, "")), self.count))
+        whole = (name for name in dict.fromkeys(names) if _HALF_A_CHARACTER not in name)
+        return list(islice((name for name in whole if name not in (own, "")), self.count))
 
     def _nearest(self, tokens: Sequence[int]) -> list[list[int]]:
-        """By the cosine of centred embeddings, without a centred copy of them all."""
-        nearest = []
-        for own in (self.embeddings[list(tokens)] - self.centre).split(256):  # [tokens, width]
-            closeness = (own @ self.embeddings.T - (own @ self.centre)[:, None]) / self.lengths
-            nearest.append(closeness.topk(min(_SEARCHED, len(self.lengths))).indices)
-        return torch.cat(nearest).tolist()
+        cosines = (some @ self.directions.T for some in self.directions[list(tokens)].split(256))
+        return torch.cat([x.topk(min(_SEARCHED, x.shape[1])).indices for x in cosines]).tolist()
 
     def _distinct(self, token: int, nearest: Sequence[int]) -> list[int]:
         """Those that are other words, and that start a word exactly if `token` does."""

@@ -35,7 +35,7 @@ class FrozenWeight:
 
     def __init__(self, weight: Tensor, bias: Tensor | None, repack: bool) -> None:
         self.weight = weight  # [in, out]
-        self.bias = bias
+        self.bias = None if bias is None else bias.contiguous()  # oneDNN ignores its strides
         self.repack = repack
         self.always_onednn = _CAPABILITY == "AVX512" and supports_repacking(weight.device, weight.dtype)
         # AVX2 has no half-precision products, and torch's stand-in is many times slower than fp32.
