@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 
+import matplotlib.figure
 import pytest
 from click.testing import CliRunner
 from rich.cells import cell_len
@@ -163,6 +164,18 @@ def test_every_figure_is_drawn(grid_report):
     for stem in stems:
         pdf = (grid_report / f"figures/{stem}.pdf").read_bytes()
         assert b"/FontFile2" in pdf and b"/Type3" not in pdf
+
+
+def test_a_swept_value_stays_inside_the_figure(make):
+    runs = [make(rows(), hparams={"mom2_update_weight": weight}) for weight in (500, 2000, 5000, 50000)]
+    results = editsuite.analyze(*(run.path for run in runs), analyzers=["correlation"], quiet=True)
+    figure = results.analyses["correlation"].figures[0]
+    canvas = matplotlib.figure.Figure(figure.size, layout="constrained")
+    with matplotlib.rc_context({"font.size": 8, "axes.titlesize": 8}):
+        figure.draw(canvas)
+        canvas.draw_without_rendering()
+    title = canvas.axes[-1].title
+    assert "50000" in title.get_text() and title.get_window_extent().x1 <= canvas.bbox.x1
 
 
 def test_names_stay_text_in_csv_and_latex(grid_report):

@@ -46,7 +46,9 @@ def per_task(
                 if same_scale and axes is not panels[0]:
                     axes.sharey(panels[0])
                 parts = [value for key, value in unit.label.items() if key not in shared]
-                axes.set_title(textwrap.fill(", ".join(parts), 90 // columns, break_long_words=False))
+                # A line may end before a setting's value, which would otherwise run off the figure.
+                title = ", ".join(parts).replace("=", " = ")
+                axes.set_title(textwrap.fill(title, 90 // columns, break_long_words=False))
                 draw(axes, unit)
             if len(panels) == 1:
                 panels[0].set(xlabel=x, ylabel=y)
