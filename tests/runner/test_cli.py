@@ -40,6 +40,7 @@ def refusal(cli_run, monkeypatch):
         ("--editor rome --editor-args layers=47", "no layer 47; the model has 0 to 3"),
         ("--editor rome --editor_args v_lr=fast", "v_lr='fast'"),
         ("--editor rome --editor_args v_lr", "takes key=value"),
+        ("--editor rome --editor_args v_lr=1 --editor_args v_lr=2", "gives v_lr twice"),
         ("--editor rome --editor_args v_loss_layer=2", "has no effect"),
         ("--editor rome --editor_args mom2_dataset=missing.txt", "no file 'missing.txt'"),
         ("--editor rome --editor_args mom2_n_tokens=5", "singular"),
@@ -60,6 +61,14 @@ def refusal(cli_run, monkeypatch):
 def test_a_wrong_option_gets_one_line(refusal, options, says):
     [line] = refusal(options).splitlines()
     assert says in line
+
+
+def test_repeated_settings_add_up(cli_run):
+    options = "--editor_args num_steps=2 --editor_args lr=0.25 --sweep layers=0,1 --sweep weight_decay=0,1"
+    cli_run("--editor", "ft", "--limit", 1, *options.split())
+    runs = [json.loads(path.read_text()) for path in Path("results").rglob("results.json")]
+    settings = [run["config"]["editor"]["hparams"] for run in runs]
+    assert [(each["num_steps"], each["lr"]) for each in settings] == [(2, 0.25)] * 4
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,15 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def option(name: str, *aliases: str, **settings: Any) -> Callable[[F], F]:
     """A `--snake_case` option that also answers to `--snake-case`."""
+    if "=" in settings.get("metavar", ""):
+        # Of a repeated option click keeps the last, which would drop settings without a word.
+        settings |= {"multiple": True, "callback": _joined}
     spellings = dict.fromkeys([name, name.replace("_", "-"), *aliases])
     return click.option(*(f"--{spelling}" for spelling in spellings), name, **settings)
+
+
+def _joined(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> str | None:
+    return ",".join(filter(None, given)) or None
 
 
 def _batch_size(text: str) -> int | None:
