@@ -14,7 +14,7 @@ def test_the_page_has_the_stored_runs_numbers(repository):
     )
     rows = [row for analysis in results.analyses.values() for table in analysis.tables for row in table.rows]
     cells = [format_cell(row[key]) for row in rows for key in ("r", "difference", "p paper") if key in row]
-    assert len(cells) == 34
+    assert len(cells) == 35
     assert [cell for cell in cells if cell not in page.replace(" nats [", " [")] == []
     assert not {"prompt", "target_new", "target_true"} & set(results.samples)
 
