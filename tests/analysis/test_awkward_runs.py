@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from analysis.synthetic import analysed, fail, reasons, rows, table
+from analysis.synthetic import analysed, fail, reasons, rows, table, write_run
 from editsuite.analysis import analyze_runs
 from editsuite.results import load_run
 
@@ -111,8 +111,9 @@ def test_perplexingness_is_tested_once_on_every_case_that_any_editor_kept(make):
     assert (row["n"], row["p Holm"]) == (120, row["p"])
 
 
-def test_the_order_of_the_rows_changes_nothing(make, tmp_path):
-    forward, backward = (table(analysed("mediation", make(rows()[::step]))) for step in (1, -1))
+def test_the_order_of_the_rows_changes_nothing(tmp_path):
+    runs = [write_run(tmp_path / str(step), rows()[::step]) for step in (1, -1)]
+    forward, backward = (table(analysed("mediation", run)) for run in runs)
     assert forward == backward
 
 
