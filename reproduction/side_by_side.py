@@ -11,7 +11,7 @@ from pathlib import Path
 import editsuite
 from editsuite.contracts import format_cell
 from editsuite_plugins.analyzers.estimators import mean_or_bare
-from editsuite_plugins.analyzers.units import Unit, by_editor, grouped
+from editsuite_plugins.analyzers.units import Unit, by_editor, grouped, on_common_cases
 
 IDS = Path(__file__).with_name("held_out_ids.txt")
 SCORES = ["efficacy_score", "paraphrase_score", "neighborhood_score"]
@@ -24,9 +24,10 @@ def write_cases(counterfact: Path, output: Path) -> None:
 
 def row(unit: Unit, control: Unit | None = None) -> str:
     """The unit's means, or its paired differences from the control."""
-    cases, columns = unit.cases.copy(), ["efficacy", *SCORES]
+    cases, columns = unit.cases, ["efficacy", *SCORES]
     if control:
-        cases[columns] -= control.cases[columns]
+        cases, others = (each.cases for each in on_common_cases([unit, control]))
+        cases[columns] -= others[columns]
     hardest = cases[cases["perplexingness"] >= cases["perplexingness"].quantile(0.75)]
     cells = [mean_or_bare(hardest, "efficacy"), *(mean_or_bare(cases, column) for column in columns)]
     name = unit.label["editor"] + (f" less {control.label['editor']}" if control else "")
