@@ -14,8 +14,8 @@ from harness import (
     Bench,
     Measured,
     bench_for,
+    editing_parser,
     in_fresh_process,
-    parser,
     print_header,
     print_row,
     time_call,
@@ -120,7 +120,7 @@ def compare(bench: Bench, editor: str) -> None:
 
 
 def main() -> None:
-    options = parser(__doc__)
+    options = editing_parser(__doc__)
     options.add_argument("--cases", type=int, default=200, help="for our side")
     options.add_argument("--baseline_cases", type=int, default=8, help="for EasyEdit, spread over ours")
     options.add_argument("--counted_cases", type=int, default=1, help="of those, to count operations on")

@@ -20,10 +20,10 @@ from harness import (
     Bench,
     Measured,
     bench_for,
+    editing_parser,
     flags,
     in_fresh_process,
     now,
-    parser,
     print_header,
     print_row,
     time_call,
@@ -232,7 +232,7 @@ ITEMS = {item.__name__: item for item in _ITEMS}
 
 
 def main() -> None:
-    options = parser(__doc__)
+    options = editing_parser(__doc__)
     options.add_argument("--only", nargs="+", choices=ITEMS, default=list(ITEMS), help="what to time")
     options.add_argument("--via", nargs="+", choices=TIMERS, default=list(TIMERS), help="how to run it")
     options.add_argument("--scored_cases", type=int, default=2000, help="for scoring")

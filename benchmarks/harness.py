@@ -72,12 +72,17 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--data", type=Path, required=True, help="a JSON file in CounterFact's schema")
     parser.add_argument("--model", default="openai-community/gpt2", help="a Hub name or a folder")
-    parser.add_argument("--editors", default="rome,memit,lora,ft", help="a comma list")
     parser.add_argument("--dtype", default="float32", help="for both sides")
     parser.add_argument("--device", default="cpu", help="for both sides")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), help="for both sides")
-    parser.add_argument("--mom2_dataset", default="model", help="'model' or a text file")
     return parser
+
+
+def editing_parser(description: str | None) -> argparse.ArgumentParser:
+    options = parser(description)
+    options.add_argument("--editors", default="rome,memit,lora,ft", help="a comma list")
+    options.add_argument("--mom2_dataset", default="model", help="'model' or a text file")
+    return options
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import torch
 import yaml
 
 from editsuite import registry
+from editsuite.engine import Engine
 from editsuite.testing.tiny import (  # noqa: F401 (the tests read them from here)
     ARCHITECTURES,
     DEPTH,
@@ -20,7 +21,6 @@ from editsuite.testing.tiny import (  # noqa: F401 (the tests read them from her
     WIDTH,
     groups,
     model,
-    new_engine,
     queries,
     scores,
     tokenizer,
@@ -47,6 +47,10 @@ SETTINGS = {
     "memit": _SEARCH | {"layers": [0, 1], "mom2_update_weight": 10},
     "adaptive": _SEARCH | {"layers": [0, 1], "mom2_update_weight": 10, "peers": 4},
 }
+
+
+def new_engine(name="gpt2", seed=0):
+    return Engine(model(name, seed), tokenizer_for(name))
 
 
 engine = cache(new_engine)

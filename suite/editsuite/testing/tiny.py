@@ -105,10 +105,6 @@ def model(name: str = "gpt2", seed: int = 0) -> PreTrainedModel:
     return made
 
 
-def new_engine(name: str = "gpt2", seed: int = 0) -> Engine:
-    return Engine(model(name, seed), tokenizer_for(name))
-
-
 def groups(size: int = 1, requests: Sequence[Request] = REQUESTS) -> list[Group]:
     return [Group(tuple(requests[i : i + size]), seed=i) for i in range(0, len(requests), size)]
 
