@@ -57,7 +57,7 @@ def test_a_model_without_a_preset_gets_settings_marked_as_derived(cli_run):
     assert "settings derived from the model's shape" in result.stderr
     found = editsuite.analyze("results", analyzers=["outcomes"], quiet=True)
     editor = found.runs[0].config.editor
-    assert (editor.preset, editor.hparams["layers"]) == ("derived", [tiny.DEPTH // 3])
+    assert (editor.preset, editor.hparams["layers"]) == ("derived", [tiny.DEPTH // 6])
     assert "The value search did not converge in 2 of 2 edits." in found.analyses["outcomes"].findings
 
 

@@ -23,8 +23,8 @@ class SpreadingHparams(LocatingHparams):
 
     @classmethod
     def derive(cls, architecture: Architecture) -> dict[str, Any]:
-        last = architecture.depth // 3
-        return {"layers": list(range(max(last - 2, 0), last + 1)), "v_loss_layer": architecture.depth - 1}
+        blocks = range(architecture.depth)
+        return {"layers": [x for x in blocks if abs(x - len(blocks) // 4) <= 1], "v_loss_layer": blocks[-1]}
 
     def check(self, architecture: Architecture) -> None:
         super().check(architecture)

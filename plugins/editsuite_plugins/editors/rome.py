@@ -15,7 +15,7 @@ class RomeHparams(LocatingHparams):
 
     @classmethod
     def derive(cls, architecture: Architecture) -> dict[str, Any]:
-        return {"layers": [architecture.depth // 3]}
+        return {"layers": [architecture.depth // 6]}  # higher up, an edit reaches more neighbours
 
 
 class ROME(LocatingEditor[RomeHparams]):
