@@ -9,8 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet $(if $(CONSTRAINTS),--constraint
 run: .venv/.run
 	$(BIN)/editsuite run --task hierarchydata --editor memit
 
+# Tiny models leave a second thread idle, so each core gets a process instead.
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/.test
 	$(BIN)/ruff check .

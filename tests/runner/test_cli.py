@@ -44,7 +44,7 @@ def refusal(cli_run, monkeypatch):
         ("--editor rome --editor_args v_loss_layer=2", "has no effect"),
         ("--editor rome --editor_args mom2_dataset=missing.txt", "no file 'missing.txt'"),
         ("--editor rome --editor_args mom2_n_tokens=5", "singular"),
-        ("--editor rome --editor_args mom2_dataset=.", "0 files named transformer.h.1.mlp.c_proj*.npz"),
+        ("--editor rome --editor_args mom2_dataset=.", "0 files named transformer.h.0.mlp.c_proj*.npz"),
         ("--editor ft --editor_args norm_constraint=true", "norm_constraint=True"),
         ("--editor lora --editor_args target_modules=c_atn", "Did you mean 'c_attn'?"),
         ("--editor memit --sweep layers=1,9", "no layer 9"),
