@@ -41,9 +41,8 @@ def print_tables(folder: Path) -> None:
             " | ".join([alike[0].label["model"], "n", "efficacy of the hardest quarter", "efficacy", *SCORES])
         )
         print(*map(row, alike), sep="\n")
-        as_preset = {unit.config.editor.name: unit for unit in alike if not unit.config.editor.overrides}
-        ours = as_preset.pop("adaptive")
-        print(*(row(ours, control) for control in as_preset.values()), sep="\n", end="\n\n")
+        [ours] = (u for u in alike if u.config.editor.name == "adaptive" and not u.config.editor.overrides)
+        print(*(row(ours, control) for control in alike if control is not ours), sep="\n", end="\n\n")
 
 
 if __name__ == "__main__":
