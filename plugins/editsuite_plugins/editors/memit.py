@@ -104,7 +104,7 @@ class MemitHparams(SpreadingHparams):
     @classmethod
     def derive(cls, architecture: Architecture) -> dict[str, Any]:
         # A key's own weight in the solve, k^T C^-1 k, is about the MLP's width.
-        return super().derive(architecture) | {"mom2_update_weight": architecture.mlp_width * 2 // 3}
+        return super().derive(architecture) | {"mom2_update_weight": architecture.mlp_width // 3}
 
     def candidates(self, architecture: Architecture) -> dict[str, list[Any]]:
         weights = multiples(self.mom2_update_weight, 0.1, 0.25, 0.5, 2, 4)
