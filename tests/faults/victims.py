@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
+from unittest.mock import patch
 
 import pandas as pd
 import torch
@@ -48,9 +49,11 @@ class Fault:
 class Victim:
     def __init__(self, words, fault=None, **environment):
         self.logs = Path(mkdtemp(dir=Path.cwd()))
-        arguments = [str(word) for word in words], fault, os.environ | environment, self.logs
-        self.process = FORKS.Process(target=_live, args=arguments, daemon=True)
-        self.process.start()
+        # A fork cannot use CUDA, which torch's optimisers touch wherever they see a GPU.
+        with patch.dict(os.environ, CUDA_VISIBLE_DEVICES=""):
+            arguments = [str(word) for word in words], fault, os.environ | environment, self.logs
+            self.process = FORKS.Process(target=_live, args=arguments, daemon=True)
+            self.process.start()
 
     def wait(self):
         self.process.join(HUNG)
